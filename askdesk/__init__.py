@@ -1,0 +1,1 @@
+"""The engine: everything that answers a question, with no knowledge of any one kind of expert."""

@@ -1,0 +1,119 @@
+"""What the brain yields during a turn. The terminal and each channel's renderer consume the same events."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Cell = str | int | float | bool | None
+"""A value in a table. Dates are ISO 8601 text."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A piece of a source that an answer can cite."""
+
+    expert: str
+    source: str
+    """The file's path inside its collection, with forward slashes, or a page's address."""
+    title: str
+    text: str
+    page: int | None = None
+    place: str = ""
+    """Where in the source, if not a page: "slide 3", "sheet Prices"."""
+    heading: str = ""
+    date: str = ""
+    quote: str = ""
+    """The sentences of `text` that fit the question best."""
+    url: str = ""
+    """Where the reader can open the original. Without one, the bot may serve the file by a signed link."""
+    restricted: bool = False
+    """Limited to some users, so it never gets a link that the bot signs."""
+
+    @property
+    def label(self) -> str:
+        where = f"page {self.page}" if self.page else self.place
+        return f"{self.title}, {where}" if where else self.title
+
+
+@dataclass(frozen=True)
+class Citation:
+    number: int
+    passage: Passage
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: Literal["bar", "line", "pie"]
+    x: str
+    """The column that holds the labels."""
+    y: tuple[str, ...]
+    """The columns that hold the figures."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """An expert is at work, until its next `Step`."""
+
+    expert: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that was done, for traces. `expert` is "model" for a model call."""
+
+    expert: str
+    action: str
+    detail: str = ""
+    elapsed_ms: int = 0
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of the answer, as Markdown. It never changes what came before."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    expert: str
+    query: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    truncated: bool = False
+    total_rows: int | None = None
+    """How many rows the query gives in all, where that is known."""
+    chart: Chart | None = None
+    csv: bytes | None = None
+    """The whole result as a file to download."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """The turn is paused until the asker replies. The question's words have come as `Text`."""
+
+    expert: str
+    text: str
+    choices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Done:
+    """The last event of every turn, with the whole of it."""
+
+    text: str
+    citations: tuple[Citation, ...] = ()
+    tables: tuple[Table, ...] = ()
+    question: Question | None = None
+    suggestions: tuple[str, ...] = ()
+    experts: tuple[str, ...] = ()
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    elapsed_ms: int = 0
+    unanswered: bool = False
+    """No source held the answer."""
+
+
+Event = Status | Step | Text | Table | Question | Done

@@ -1,0 +1,74 @@
+"""Reading `askdesk.toml`, `.env` and the environment."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+
+from askdesk.errors import ConfigError
+from askdesk.settings.section import did_you_mean
+from askdesk.settings.tables import ModelSettings, Settings
+
+CONFIG_NAME = "askdesk.toml"
+
+
+def read_environment(folder: Path) -> dict[str, str]:
+    """The process's environment over the folder's `.env`, with names in upper case, as Windows has them."""
+    try:
+        from_file = dotenv_values(folder / ".env", encoding="utf-8-sig", interpolate=False)
+    except (OSError, UnicodeDecodeError) as error:
+        raise ConfigError(f".env: cannot be read as UTF-8 text ({type(error).__name__})") from None
+    return {name.upper(): value for name, value in [*from_file.items(), *os.environ.items()] if value}
+
+
+def load_settings(config: Path | None, *, home: Path | None = None) -> Settings:
+    """Read a config, or take the defaults. `.env` and the data folder are in `home`: by default, beside the config."""
+    base = config.resolve().parent if config else Path.cwd()
+    home = home or base
+    origin = config.name if config else CONFIG_NAME
+    environment = read_environment(home)
+    tables = _expand(_parse(config) if config else {}, environment, f"{origin}: ")
+    if name := environment.get("ASKDESK_MODEL"):
+        ModelSettings.read({"name": name}, where="ASKDESK_MODEL: ", base=base, environment=environment)
+        if isinstance(model := tables.setdefault("model", {}), dict):
+            model["name"] = name
+    settings = Settings.read(tables, where=f"{origin}: ", base=base, environment=environment)
+    return settings.model_copy(
+        update={"origin": origin, "base": base, "data": home / ".askdesk", "environment": environment}
+    )
+
+
+def _parse(config: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(config.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise ConfigError(f"{config}: no such file (askdesk init writes one)") from None
+    except OSError as error:
+        raise ConfigError(f"{config}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{config.name}: is not UTF-8 text: save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        backslash = re.search(r"Unescaped|hex value", str(error))
+        hint = ": write a Windows path with forward slashes, or in 'single quotes'" if backslash else ""
+        raise ConfigError(f"{config.name}: is not valid TOML: {error}{hint}") from None
+
+
+def _expand(value: Any, environment: Mapping[str, str], where: str) -> Any:
+    """Replace each `${NAME}`. It is done after parsing, so that a value can hold quotes and backslashes."""
+
+    def look_up(reference: re.Match[str]) -> str:
+        name = reference[1]
+        if name.upper() not in environment:
+            near = did_you_mean(name, environment)
+            raise ConfigError(f"{where.rstrip('.')}: {name} is not set{near}: set it in the environment or in .env")
+        return environment[name.upper()]
+
+    if isinstance(value, dict):
+        return {key: _expand(item, environment, f"{where}{key}.") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expand(item, environment, where) for item in value]
+    return re.sub(r"\$\{(\w+)\}", look_up, value) if isinstance(value, str) else value

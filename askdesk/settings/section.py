@@ -1,0 +1,82 @@
+"""The base of every table of settings, and its one-line errors."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from askdesk.errors import ConfigError
+
+_EXPECTED = {
+    "tuple_type": 'should be a list, such as ["a", "b"]',
+    "frozen_set_type": 'should be a list, such as ["a", "b"]',
+    "list_type": 'should be a list, such as ["a", "b"]',
+    "model_type": "should be a table, with its keys under a [heading]",
+    "dict_type": "should be a table, with its keys under a [heading]",
+    "string_type": "should be text in quotes",
+    "path_type": "should be a path in quotes",
+    "missing": "is missing: add this key",
+}
+
+
+def did_you_mean(wrong: str, right: Iterable[str]) -> str:
+    """' (did you mean "docs"?)', or nothing if none is near."""
+    by_case = {each.lower(): each for each in right}
+    near = get_close_matches(wrong.lower(), by_case, n=1)
+    return f' (did you mean "{by_case[near[0]]}"?)' if near else ""
+
+
+class Section(BaseModel):
+    """Validators find the config's folder in `info.context["base"]`, and the environment in `["environment"]`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        known = [name for name, field in cls.model_fields.items() if not field.exclude]
+        for key in table if isinstance(table, Mapping) else ():
+            if key not in known:
+                fix = did_you_mean(key, known) or f" (the keys here are {', '.join(known)})"
+                raise PydanticCustomError("unknown_key", "unknown key{fix}", {"key": key, "fix": fix})
+        return table
+
+    @classmethod
+    def read(cls, table: object, *, where: str, base: Path, environment: Mapping[str, str]) -> Self:
+        """`where` starts the error's line: "askdesk.toml: " or "askdesk.toml: experts.docsearch."."""
+        try:
+            return cls.model_validate(table, context={"base": base, "environment": environment})
+        except ValidationError as error:
+            key, problem = _describe(error.errors()[0])
+            raise ConfigError(f"{(where + key).rstrip('.: ')}: {problem}") from None
+
+
+def _describe(error: ErrorDetails) -> tuple[str, str]:
+    path = [str(part) for part in error["loc"]]
+    if error["type"] == "unknown_key":
+        path.append(error["ctx"]["key"])
+    problem = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return ".".join(path), problem
+
+
+def _existing(path: Path, info: ValidationInfo, what: str = "file or folder") -> Path:
+    found = Path((info.context or {}).get("base", ""), path.expanduser())
+    if not found.exists():
+        beside = [each.name for each in found.parent.iterdir()] if found.parent.is_dir() else []
+        raise ValueError(f'no {what} "{path}"{did_you_mean(found.name, beside) or f" in {found.parent}"}')
+    return found.resolve()
+
+
+def _folder(path: Path, info: ValidationInfo) -> Path:
+    found = _existing(path, info, "folder")
+    if not found.is_dir():
+        raise ValueError(f'"{path}" is a file: name the folder that holds it')
+    return found
+
+
+ExistingPath = Annotated[Path, AfterValidator(_existing)]
+"""A file or folder, written relative to the config, and absolute once read."""
+Folder = Annotated[Path, AfterValidator(_folder)]

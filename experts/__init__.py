@@ -1,0 +1,1 @@
+"""The kinds of expert. `kinds.py` has the table that names them."""

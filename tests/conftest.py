@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Seeded, and never timed: a property test gives the same verdict on every run and machine.
+settings.register_profile(
+    "askdesk", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("askdesk")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_real_services():
+    """A developer's own keys and endpoints must not reach a test, nor a command that a test starts."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().startswith(("MICROSOFTAPP", "AZURE_", "OPENAI_", "LANGSMITH_", "ASKDESK_MODEL", "PORT")):
+                patch.delenv(name)
+        yield
