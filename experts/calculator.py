@@ -1,0 +1,337 @@
+"""Arithmetic with exact decimals. A message that is only a sum is answered with no model."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Context, Decimal, DecimalException
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from babel.numbers import get_decimal_symbol
+from pydantic import BaseModel, Field
+
+from askdesk.errors import Feedback
+from askdesk.expert import Briefing, Expert, ExpertSettings, Reply, Result, Tool, Turn, Work
+from askdesk.figures import find_locale, format_number
+from askdesk.markdown import escape
+
+MOST_CHARACTERS = 2000
+MOST_DIGITS = 1000
+MOST_DEPTH = 50
+SHOWN_DIGITS = 12
+
+_PRECISE = Context(prec=50)
+_TOO_LARGE = f"it takes a number of more than {MOST_DIGITS:,} digits, which is the limit"
+_BOUND = 10**MOST_DIGITS
+_CONSTANTS = {"pi": Fraction("3.14159265358979323846264338327950288419716939937511"), "e": Fraction(_PRECISE.exp(1))}
+_SPELLINGS = {
+    r"\*\*": "^",
+    r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])": "*",
+    r"÷|\bdivided by\b": "/",
+    r"[−–]|\bminus\b": "-",
+    r"\bplus\b": "+",
+    r"\bper ?cent\b": "%",
+    r"\bto the power of\b": "^",
+    r"²|\bsquared\b": "^2",
+    r"³|\bcubed\b": "^3",
+    r"(?:√|\b(?:the )?square root of )\s*([\d.,]*\d)": r"sqrt(\1)",
+    "√": "sqrt",
+    "π": "pi",
+}
+_TOKEN = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]+\d*|//|\S)", re.ASCII)
+_ASKING = re.compile(r"(?:please )?(?:(calculate|compute|evaluate)|what is|what['’]s|how much is)\b:?\s*")
+# Phone numbers, dates and spans of years, which parse as sums too.
+_LOOKALIKE = re.compile(
+    r"\+[\d\s()./-]+|(\d-)?(\d{3}-){1,2}\d{4}|\d+(-\d+){2,}|\d{1,4} ?([/-]) ?\d{1,2} ?\4 ?(\d{4})|\d+/\d\d?/\d\d?"
+    r"|(19|20)\d\d[/-]((19|20)\d\d|\d\d?)|\d\d?[/-](19|20)\d\d|\d{5}-\d{4}|24/7(/365)?|9/11|50/50"
+)
+
+
+class NotASum(Feedback):
+    """The text does not parse, as against a sum that has no answer."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    value: Decimal
+    exact: bool
+
+
+def calculate(expression: str) -> Answer:
+    """Work out an expression that has decimal points. Raises `Feedback` with the reason if there is no answer."""
+    if len(expression) > MOST_CHARACTERS:
+        raise NotASum(f"it is longer than {MOST_CHARACTERS:,} characters, which is the limit")
+    parser = _Parser(_respell(expression.lower()))
+    try:
+        value = parser.whole()
+    except ZeroDivisionError:
+        raise Feedback("it divides by zero") from None
+    except (DecimalException, ValueError, OverflowError):
+        raise Feedback("it has no answer among the real numbers") from None
+    full = Context(prec=2 * MOST_DIGITS)
+    number = full.divide(value.numerator, value.denominator)
+    if parser.exact and Fraction(number) == value:
+        return Answer(number, exact=True)
+    digits = max(SHOWN_DIGITS, number.adjusted() + 3)
+    return Answer(Context(prec=digits if parser.exact else min(digits, 40)).normalize(number), exact=False)
+
+
+def _respell(text: str) -> str:
+    for spelling, symbol in _SPELLINGS.items():
+        text = re.sub(spelling, symbol, text)
+    # In max(1,200) the comma parts two arguments.
+    if not re.search(r"\b(min|max|sum|avg|round|log)\s*\(", text):
+        text = re.sub(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d,])", lambda found: found[0].replace(",", ""), text)
+    return text
+
+
+def _bounded(value: Fraction) -> Fraction:
+    if abs(value.numerator) >= _BOUND or value.denominator >= _BOUND:
+        raise Feedback(_TOO_LARGE)
+    return value
+
+
+def _decimal(value: Fraction) -> Decimal:
+    return _PRECISE.divide(value.numerator, value.denominator)
+
+
+def _round(value: Fraction, places: Fraction = Fraction(0)) -> Fraction:
+    if abs(places) > MOST_DIGITS:
+        raise Feedback(_TOO_LARGE)
+    scale = Fraction(10) ** int(places)
+    return (1 if value > 0 else -1) * math.floor(abs(value) * scale + Fraction(1, 2)) / scale
+
+
+def _factorial(value: Fraction) -> int:
+    if value > MOST_DIGITS:
+        raise Feedback(_TOO_LARGE)
+    if value.denominator != 1:
+        raise ValueError
+    return math.factorial(int(value))
+
+
+def _logarithm(value: Fraction, base: Fraction = Fraction(10)) -> Decimal:
+    return _PRECISE.divide(_PRECISE.ln(_decimal(value)), _PRECISE.ln(_decimal(base)))
+
+
+def _trigonometric(function: Callable[[float], float]) -> Callable[[Fraction], Decimal]:
+    return lambda angle: Decimal(f"{function(float(angle)):.15f}")
+
+
+# One that returns a Decimal is approximate.
+_FUNCTIONS: dict[str, Callable[..., Fraction | int | Decimal]] = {
+    "abs": abs,
+    "round": _round,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
+    "sum": lambda *values: sum(values),
+    "avg": lambda *values: sum(values) / len(values),
+    "factorial": _factorial,
+    "ln": lambda value: _PRECISE.ln(_decimal(value)),
+    "log": _logarithm,
+    "log10": _logarithm,
+    **{function.__name__: _trigonometric(function) for function in (math.sin, math.cos, math.tan)},
+}
+
+
+class _Parser:
+    """Recursive descent over fractions, so that 0.1 + 0.2 is 0.3 and 1/3*3 is 1."""
+
+    def __init__(self, text: str) -> None:
+        self.exact = True
+        self._tokens: list[str] = ["", *reversed(_TOKEN.findall(text.strip()))]
+        self._depth = 0
+        self._percent = False
+
+    def whole(self) -> Fraction:
+        value = self._sum()
+        self._expect("")
+        return value
+
+    def _take(self, *wanted: str) -> str:
+        return self._tokens.pop() if self._tokens[-1] in wanted else ""
+
+    def _expect(self, token: str) -> None:
+        if self._tokens[-1] != token:
+            raise self._unexpected()
+        self._tokens.pop()
+
+    def _unexpected(self) -> NotASum:
+        return NotASum(f'"{self._tokens[-1]}" does not belong there' if self._tokens[-1] else "it ends too soon")
+
+    def _sum(self) -> Fraction:
+        value = self._product()
+        plain = not self._percent
+        while sign := self._take("+", "-"):
+            term = self._product()
+            if self._percent and plain:  # As on a desk calculator, 400 + 10% is 440.
+                term *= value
+            value = _bounded(value + term if sign == "+" else value - term)
+        self._percent = self._percent and not plain
+        return value
+
+    def _product(self) -> Fraction:
+        value = self._signed()
+        while sign := self._take("*", "of", "/", "//", "%", "mod"):
+            other = self._signed()
+            if sign in ("*", "of"):
+                value *= other
+            elif sign == "/":
+                value /= other
+            else:
+                value = Fraction(value // other) if sign == "//" else value % other
+            value, self._percent = _bounded(value), False
+        return value
+
+    def _signed(self) -> Fraction:
+        self._depth += 1
+        if self._depth > MOST_DEPTH:
+            raise Feedback(f"it is nested more than {MOST_DEPTH} deep, which is the limit")
+        if sign := self._take("+", "-"):
+            value = -self._signed() if sign == "-" else self._signed()
+        else:
+            value = self._suffixed()
+            if self._take("^"):
+                value, self._percent = self._power(value, self._signed()), False
+        self._depth -= 1
+        return value
+
+    def _suffixed(self) -> Fraction:
+        value = self._atom()
+        if self._take("!"):
+            value = _bounded(Fraction(_factorial(value)))
+        # Before another number, % is the remainder.
+        self._percent = self._tokens[-1] == "%" and not re.match(r"[\d.(]", self._tokens[-2])
+        if self._percent:
+            self._tokens.pop()
+            return value / 100
+        return value
+
+    def _atom(self) -> Fraction:
+        token = self._tokens[-1]
+        if self._take("("):
+            value = self._sum()
+            self._expect(")")
+            return value
+        if self._take(*_CONSTANTS):
+            self.exact = False
+            return _CONSTANTS[token]
+        if self._take(*_FUNCTIONS, "sqrt", "exp"):
+            return self._call(token)
+        if not re.match(r"\.?[0-9]", token):
+            raise self._unexpected()
+        if abs(int(token.partition("e")[2] or 0)) > MOST_DIGITS:
+            raise Feedback(_TOO_LARGE)
+        return _bounded(Fraction(self._tokens.pop()))
+
+    def _call(self, name: str) -> Fraction:
+        self._expect("(")
+        arguments = [self._sum()]
+        while self._take(","):
+            arguments.append(self._sum())
+        self._expect(")")
+        functions = _FUNCTIONS | {"sqrt": lambda value: self._power(value, Fraction(1, 2)), "exp": self._exp}
+        try:
+            value = functions[name](*arguments)
+        except TypeError:
+            raise NotASum(f"{name} does not take {len(arguments)} numbers") from None
+        self.exact &= not isinstance(value, Decimal)
+        return _bounded(Fraction(value))
+
+    def _exp(self, exponent: Fraction) -> Fraction:
+        self.exact = False
+        return self._power(_CONSTANTS["e"], exponent)
+
+    def _power(self, base: Fraction, exponent: Fraction) -> Fraction:
+        # The size is judged first: working out 9^9^9 would take hours.
+        size = math.log10(max(abs(base.numerator), base.denominator))
+        if exponent.denominator == 1 and Fraction(size) * abs(exponent) < MOST_DIGITS:
+            return _bounded(base**exponent.numerator)
+        if base and abs(Fraction(_PRECISE.log10(abs(_decimal(base)))) * exponent) >= MOST_DIGITS:
+            raise Feedback(_TOO_LARGE)
+        value = Fraction(_PRECISE.power(_decimal(base), _decimal(exponent)))
+        root = value.limit_denominator(10**9)
+        if max(abs(exponent.numerator), exponent.denominator) < 10 and (
+            root and root**exponent.denominator == base**exponent.numerator
+        ):
+            return root
+        self.exact = False
+        return _bounded(value)
+
+
+def find_sum(message: str, locale: str) -> str | None:
+    """The expression, with decimal points, if the message looks like a sum and nothing else."""
+    text = " ".join(message.lower().split()).rstrip("?. ")
+    asking = _ASKING.match(text)
+    insists = text.endswith("=") or text.startswith("=") or bool(asking and asking[1])
+    text = text[asking.end() if asking else 0 :].strip("= ")
+    if not insists and _looks_like_something_else(text.replace("–", "-"), asked=bool(asking)):
+        return None
+    if get_decimal_symbol(find_locale(locale)) == ",":
+        grouped = r"(?<![\d.,])[1-9]\d{0,2}([. ]\d{3})+(?![\d.])"
+        text = re.sub(grouped, lambda found: re.sub(r"[. ]", "", found[0]), text)
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    text = _respell(re.sub(r"(?<=\d)['’](?=\d{3}\b)", "", text))
+    operates = re.search(r"[\d)%ie]\s*([-+*/^]|%\s*\d|of\b|mod\b)|[a-z]\d*\(|\d!.", text) or (asking and "!" in text)
+    return text if operates and re.search(r"\d", text) else None
+
+
+def _looks_like_something_else(text: str, *, asked: bool) -> bool:
+    if _LOOKALIKE.fullmatch(text) or re.search(r"(?<![\d.,'’])(?<!\d )0\d", text):
+        return True
+    pair = re.fullmatch(r"(\d{1,9})([/x-])(\d{1,9})", text)
+    if asked or not pair:
+        return False
+    # On their own, 10-15 is a range, 12/25 a day and 4x4 a car.
+    first, second = int(pair[1]), int(pair[3])
+    day = min(first, second) <= 12 and max(first, second) <= 31
+    return {"-": first < second, "/": day, "x": text == "4x4"}[pair[2]]
+
+
+class Arguments(BaseModel):
+    expression: str = Field(description="For example 1200 * (1 + 4.5%)^3, or round(avg(3, 4.25, 8), 1)")
+
+
+@cache
+def _tool(name: str, description: str) -> Tool:
+    manual = (
+        "Use it for all arithmetic. Decimal points, no thousands separators, no units. "
+        f"It has + - * / ^ mod, percentages, pi, e, sqrt, exp, {', '.join(_FUNCTIONS)} (angles in radians)."
+    )
+    return Tool.of(name, f"{description.rstrip('.')}. {manual}", Arguments)
+
+
+class Calculator(Expert[ExpertSettings]):
+    default_description = "Exact arithmetic"
+
+    async def brief(self, turn: Turn) -> Briefing | None:
+        locale = turn.asker.locale
+        named = self.name in turn.named
+        expression = find_sum(f"{turn.question.rstrip('?. ')}=" if named else turn.question, locale)
+        if expression is None:
+            return None
+        try:
+            answer = calculate(expression)
+        except NotASum:
+            return None
+        except Feedback as reason:
+            return Briefing(score=1, reply=Reply(f"I cannot work that out: {reason}."))
+        # Saying the sum back shows how its separators were read.
+        read = re.sub(r"(?<=\d)\.(?=\d)", get_decimal_symbol(find_locale(locale)), expression).replace("*", "×")
+        text = f"{escape(read)} {'=' if answer.exact else '≈'} **{format_number(answer.value, locale)}**"
+        return Briefing(score=1, reply=Reply(text))
+
+    def tools(self, turn: Turn) -> Sequence[Tool]:
+        return [_tool(self.name, self.description)]
+
+    async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
+        expression = Arguments.model_validate(arguments).expression
+        try:
+            answer = calculate(expression)
+        except Feedback as reason:
+            raise Feedback(f"That cannot be worked out: {reason}.") from None
+        yield Result(f"{expression} {'=' if answer.exact else '≈'} {answer.value:f}")
