@@ -24,6 +24,9 @@ class Refused(AskdeskError):
 class ModelFailure(AskdeskError):
     """The model gave no whole answer. The message completes "The language model ..."."""
 
+    would_recur = False
+    """The question itself is the cause, so in the history it would make each later turn fail too."""
+
 
 class StoreError(AskdeskError):
     """Stored state cannot be read or written."""

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+MODEL_CALL = "model call"
+"""The action of the step that follows each call of a model, by the brain or by an expert."""
+
 Cell = str | int | float | bool | None
 """A value in a table. Dates are ISO 8601 text."""
 
@@ -59,13 +62,15 @@ class Status:
 
 @dataclass(frozen=True)
 class Step:
-    """Something that was done, for traces. `expert` is "model" for a model call."""
+    """Something that was done, for traces."""
 
     expert: str
     action: str
     detail: str = ""
     elapsed_ms: int = 0
     failed: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,16 @@ class Table:
     chart: Chart | None = None
     csv: bytes | None = None
     """The whole result as a file to download."""
+
+    def is_numeric(self, column: int) -> bool:
+        return all(row[column] is None or type(row[column]) in (int, float) for row in self.rows)
+
+    def describe_cut(self, shown: int) -> str:
+        """What to tell a reader who sees only the first `shown` rows. Nothing, if those are all."""
+        total = self.total_rows if self.truncated else len(self.rows)
+        if total is None:
+            return f"Showing the first {shown:,} rows. There are more."
+        return f"Showing {shown:,} of {total:,} rows." if total > shown else ""
 
 
 @dataclass(frozen=True)

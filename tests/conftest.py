@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.fakes.model import FakeModel
+
 # Seeded, and never timed: a property test gives the same verdict on every run and machine.
 settings.register_profile(
     "askdesk", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -18,3 +20,9 @@ def no_real_services():
             if name.upper().startswith(("MICROSOFTAPP", "AZURE_", "OPENAI_", "LANGSMITH_", "ASKDESK_MODEL", "PORT")):
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture
+async def model():
+    async with FakeModel() as fake:
+        yield fake

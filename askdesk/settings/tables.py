@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
+from askdesk.errors import Refused
 from askdesk.settings.section import Section
 
 
@@ -40,6 +41,7 @@ class ModelSettings(Section):
     max_tokens: PositiveInt | None = None
     timeout: PositiveFloat = 60
     history_tokens: PositiveInt = 4000
+    context_tokens: PositiveInt = 100_000
     vision: bool = True
 
     @field_validator("name")
@@ -101,6 +103,14 @@ class Limits(Section):
     tool_seconds: PositiveFloat = 120
     turn_seconds: PositiveFloat = 300
     pause_hours: PositiveFloat = 24
+
+    @property
+    def upload_bytes(self) -> int:
+        return int(self.upload_megabytes * 1_000_000)
+
+    def check_message(self, text: str) -> None:
+        if len(text) > self.message_characters:
+            raise Refused(f"That message has {len(text):,} characters, and the limit is {self.message_characters:,}.")
 
 
 class Settings(Section):

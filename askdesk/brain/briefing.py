@@ -1,0 +1,73 @@
+"""Letting the experts look at the question, side by side and within a time budget."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+
+from askdesk.brain.concurrency import side_by_side
+from askdesk.brain.panel import AnyExpert
+from askdesk.errors import AskdeskError, ExpertError
+from askdesk.events import Status, Step
+from askdesk.expert import Briefing, Turn
+from askdesk.logs import log_fault
+from askdesk.settings import Limits
+
+log = logging.getLogger(__name__)
+
+
+def explain_fault(expert: AnyExpert, error: Exception) -> str:
+    """Why an expert failed, in words that the asker and the model may see."""
+    if isinstance(error, AskdeskError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time" if expert.usable.is_set() else "it is still reading its sources"
+    log_fault(log, f"{expert.name} failed", error)
+    return "it ran into an unexpected fault"
+
+
+@dataclass
+class Briefings:
+    experts: Sequence[AnyExpert]
+    found: dict[str, Briefing] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+
+    def best_first(self) -> list[tuple[AnyExpert, Briefing]]:
+        pairs = [(expert, self.found[expert.name]) for expert in self.experts if expert.name in self.found]
+        return sorted(pairs, key=lambda pair: -pair[1].score)
+
+    async def gather(self, turn: Turn, limits: Limits, faults: Mapping[str, str]) -> AsyncGenerator[Status | Step]:
+        """It ends early if a briefing settles the question while another expert is still opening its source."""
+        async with aclosing(side_by_side([self._brief(each, turn, limits, faults) for each in self.experts])) as events:
+            async for event in events:
+                yield event
+                waiting = [each for each in self.experts if each.name not in self.found | self.failed]
+                settled = any(briefing.reply for briefing in self.found.values())
+                if settled and waiting and not any(each.usable.is_set() for each in waiting):
+                    return
+
+    async def _brief(
+        self, expert: AnyExpert, turn: Turn, limits: Limits, faults: Mapping[str, str]
+    ) -> AsyncIterator[Status | Step]:
+        started = time.monotonic()
+        try:
+            if not expert.usable.is_set():
+                yield Status(expert.name, f"Getting {expert.name} ready…")
+                await asyncio.wait_for(expert.usable.wait(), limits.tool_seconds)
+            if expert.name in faults:
+                raise ExpertError("it could not open its source")
+            yield Status(expert.name, f"Searching {expert.name}…")
+            async with asyncio.timeout(limits.briefing_seconds):
+                briefing = self.found[expert.name] = await expert.brief(turn) or Briefing()
+            detail = _describe(briefing)
+        except Exception as error:
+            detail = self.failed[expert.name] = explain_fault(expert, error)
+        yield Step(expert.name, "brief", detail, round((time.monotonic() - started) * 1000), expert.name in self.failed)
+
+
+def _describe(briefing: Briefing) -> str:
+    if briefing.reply:
+        return "answered with no model"
+    return "; ".join(passage.label for passage in briefing.passages) or briefing.text or "nothing"

@@ -1,0 +1,129 @@
+"""Running the tool calls of one round, side by side. Whatever goes wrong becomes the call's result."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from askdesk.brain.briefing import explain_fault
+from askdesk.brain.concurrency import side_by_side
+from askdesk.brain.draft import Draft
+from askdesk.brain.notes import Asked, OpenCall
+from askdesk.brain.panel import AnyExpert
+from askdesk.brain.prompt import as_data, show_passages
+from askdesk.errors import ExpertError, Feedback
+from askdesk.events import Status, Step
+from askdesk.expert import Outcome, Pause, Reply, Result, Turn, Work
+from askdesk.markdown import clip, unescape
+from askdesk.settings import did_you_mean
+
+_MOST_CALLS = 12
+_LONGEST_RESULT = 40_000
+
+
+class Toolbox:
+    def __init__(
+        self, experts: Sequence[AnyExpert], turn: Turn, draft: Draft, *, seconds: float, faults: Mapping[str, str]
+    ) -> None:
+        offered = [(expert, tool) for expert in experts for tool in expert.tools(turn)]
+        self.schemas: list[dict[str, Any]] = [
+            {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
+            for _, t in offered
+        ]
+        self.outcomes: dict[str, tuple[str, Result | Reply]] = {}
+        """By the call's id: the expert and what it gave. A call that failed or paused has none."""
+        self._owners = {tool.name: expert for expert, tool in offered}
+        self._experts = {expert.name: expert for expert in experts}
+        self._turn = turn
+        self._draft = draft
+        self._seconds = seconds
+        self._faults = faults
+
+    async def call(self, calls: Sequence[OpenCall]) -> AsyncGenerator[Status | Step]:
+        jobs = []
+        for place, call in enumerate(calls):
+            if call.result:
+                continue
+            if place >= _MOST_CALLS:
+                call.result = f"Error: at most {_MOST_CALLS} calls run at once."
+            elif expert := self._owners.get(call.tool):
+                jobs.append((call, expert, partial(expert.call, self._turn, call.tool, call.arguments)))
+            else:
+                known = did_you_mean(call.tool, self._owners) or f". The tools are: {', '.join(self._owners)}."
+                call.result = f'Error: there is no tool "{call.tool}"{known}'
+        async with aclosing(self._run(jobs)) as events:
+            async for event in events:
+                yield event
+
+    async def resume(self, call: OpenCall, asked: Asked, reply: str) -> AsyncGenerator[Status | Step]:
+        call.asked = None
+        if not (expert := self._experts.get(asked.expert)):
+            call.result = f"Error: {asked.expert} is no longer available to this asker, so nothing was done."
+            return
+        async with aclosing(self._run([(call, expert, partial(expert.resume, self._turn, asked.state, reply))])) as run:
+            async for event in run:
+                yield event
+        self._draft.resumed = call.result
+
+    async def _run(
+        self, jobs: Sequence[tuple[OpenCall, AnyExpert, Callable[[], Work]]]
+    ) -> AsyncGenerator[Status | Step]:
+        outcomes: dict[str, Outcome] = {}
+        async with aclosing(side_by_side([self._attempt(*job, outcomes) for job in jobs])) as events:
+            async for event in events:
+                yield event
+        # In the order of the calls, not of their ending, so that the same turn always gives the same prompt.
+        for call, expert, _ in jobs:
+            if call.id in outcomes:
+                self._record(call, expert.name, outcomes[call.id])
+
+    async def _attempt(
+        self, call: OpenCall, expert: AnyExpert, start: Callable[[], Work], outcomes: dict[str, Outcome]
+    ) -> AsyncIterator[Status | Step]:
+        started = time.monotonic()
+        yield Status(expert.name, f"Asking {expert.name}…")
+        try:
+            if expert.name in self._faults:
+                raise ExpertError("it could not open its source")
+            async with asyncio.timeout(self._seconds):
+                await expert.usable.wait()
+                async for event in start():
+                    if isinstance(event, Status | Step):
+                        yield event
+                    else:
+                        outcomes[call.id] = event
+            outcomes.setdefault(call.id, Result())
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            call.result = f"Error: bad arguments. {'; '.join(problems)}"
+        except Feedback as error:
+            call.result = f"Error: {error}"
+        except Exception as error:
+            call.result = f"Error: {expert.name} failed: {explain_fault(expert, error)}"
+        detail = f"{json.dumps(call.arguments, ensure_ascii=False)} {call.result}".strip()
+        yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), failed=bool(call.result))
+
+    def _record(self, call: OpenCall, expert: str, outcome: Outcome) -> None:
+        draft = self._draft
+        draft.experts.append(expert)
+        if isinstance(outcome, Pause):
+            call.asked = Asked(expert=expert, question=outcome.question, choices=outcome.choices, state=outcome.state)
+            return
+        self.outcomes[call.id] = expert, outcome
+        text = draft.notes.adopt(outcome.text, outcome.passages) if outcome.passages else outcome.text
+        detail = outcome.detail if isinstance(outcome, Reply) else ""
+        passages = show_passages(draft.notes, draft.notes.number(outcome.passages))
+        words = as_data(clip("\n".join(filter(None, [text, detail])), _LONGEST_RESULT))
+        call.result = "\n".join(filter(None, [words, passages])) or "Nothing found."
+        draft.links.allow_from(outcome.passages)
+        # A tool can echo its input, and a query can build any string: neither makes a source of an address.
+        if outcome.tables or re.search(r"//|www\.|mailto:", str(call.arguments), re.IGNORECASE):
+            draft.links.tolerate(str([table.rows for table in outcome.tables]))
+        else:
+            draft.links.allow(unescape(text))

@@ -1,0 +1,94 @@
+"""The answer as it is written: guarded text, its citations and tables, and what it took."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from askdesk.brain.guard import Guard, looks_like_a_link
+from askdesk.brain.links import Links
+from askdesk.brain.notes import Notes
+from askdesk.events import MODEL_CALL, Citation, Done, Event, Question, Step, Table, Text
+from askdesk.expert import Reply
+
+_MOST_CITATIONS = 20  # Teams refuses a message with more.
+_MOST_SUGGESTIONS = 3
+
+
+class Draft:
+    def __init__(self, notes: Notes) -> None:
+        self.notes = notes
+        self.links = Links()
+        self.text = ""
+        self.tables: tuple[Table, ...] = ()
+        self.question: Question | None = None
+        self.suggestions: tuple[str, ...] = ()
+        self.experts: list[str] = []
+        self.unanswered = False
+        self.fit_for_history = True
+        self.resumed = ""
+        """What the expert that had paused the turn made of the asker's reply."""
+        self._guard = Guard(self.links, self._cite)
+        self._shown: dict[int, int] = {}
+        """From a passage's number in the notes to its number in the answer, which counts in order of appearance."""
+        self._model_calls: list[Step] = []
+        self._started = time.monotonic()
+
+    def write(self, markdown: str) -> Iterator[Text]:
+        yield from self._add(self._guard.feed(markdown))
+
+    def end_paragraph(self) -> Iterator[Text]:
+        yield from self._add(self._guard.flush())
+        self.unanswered = self.unanswered or "unanswered" in self._guard.asides
+
+    def say(self, markdown: str) -> Iterator[Text]:
+        """Add a paragraph of our own."""
+        yield from self._add(self._guard.flush() + self._guard.feed(markdown) + self._guard.flush())
+
+    def reply(self, expert: str, reply: Reply) -> Iterator[Text]:
+        self.experts.append(expert)
+        self.tables += reply.tables
+        self.links.allow_from(reply.passages)
+        self.links.tolerate(str([table.rows for table in reply.tables]))
+        self.suggestions = reply.suggestions or self.suggestions
+        yield from self.say(self.notes.adopt(reply.text, reply.passages))
+
+    def count(self, event: Event) -> None:
+        if isinstance(event, Step) and event.action == MODEL_CALL:
+            self._model_calls.append(event)
+
+    def done(self) -> Done:
+        citations = tuple(Citation(shown, self.notes.passages[number - 1]) for number, shown in self._shown.items())
+        return Done(
+            text=self.text,
+            citations=citations,
+            tables=self.tables,
+            question=self.question,
+            suggestions=() if self.question else (self.suggestions or self._follow_ups())[:_MOST_SUGGESTIONS],
+            experts=tuple(dict.fromkeys([*self.experts, *(each.passage.expert for each in citations)])),
+            model_calls=len(self._model_calls),
+            input_tokens=sum(step.input_tokens for step in self._model_calls),
+            output_tokens=sum(step.output_tokens for step in self._model_calls),
+            elapsed_ms=round((time.monotonic() - self._started) * 1000),
+            unanswered=self.unanswered,
+        )
+
+    def _add(self, text: str) -> Iterator[Text]:
+        if text:
+            self.text += text
+            yield Text(text)
+
+    def _cite(self, written: Sequence[int]) -> list[int] | None:
+        passages = self.notes.passages
+        if not passages and len(written) > 1:
+            return None  # With nothing to cite, "[1, 2, 3]" is a list.
+        for number in written:
+            if 1 <= number <= len(passages) and len(self._shown) < _MOST_CITATIONS:
+                self._shown.setdefault(number, len(self._shown) + 1)
+        return [self._shown[number] for number in dict.fromkeys(written) if number in self._shown]
+
+    def _follow_ups(self) -> tuple[str, ...]:
+        # A click sends it as the asker's own words, so it must be a plain question: no command, no link.
+        offered = [aside.removeprefix("next:") for aside in self._guard.asides if aside.startswith("next:")]
+        questions = dict.fromkeys(each.strip() for each in "|".join(offered).split("|"))
+        return tuple(
+            q for q in questions if q.endswith(("?", "？", "؟")) and len(q) <= 100 and not looks_like_a_link(q)
+        )

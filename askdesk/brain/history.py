@@ -1,0 +1,76 @@
+"""Keeping a conversation's history within its budget."""
+
+import re
+from collections.abc import Sequence
+
+from askdesk.asker import Asker
+from askdesk.markdown import clip
+from askdesk.state.conversation import Call, Conversation, Exchange
+
+_MOST_EXCHANGES = 40
+_MOST_TOKENS = 80_000
+_CODE = r"(?<!\\)(`+|~{3,})[\s\S]*?(?<!`)\1(?!`)"
+
+
+def estimate_tokens(text: str) -> int:
+    """A little high for English and about right for CJK, with no tokenizer to download."""
+    return len(text.encode(errors="replace")) * 2 // 7 + 1
+
+
+def weigh(exchange: Exchange) -> int:
+    calls = "".join(f"{call.arguments}{call.result}" for call in exchange.calls)
+    return estimate_tokens(exchange.question + calls + exchange.answer) + 10
+
+
+def newest_within(history: Sequence[Exchange], tokens: int) -> list[Exchange]:
+    """Whole exchanges only, so a tool call is never parted from its result."""
+    kept: list[Exchange] = []
+    for exchange in reversed(history):
+        if not kept and weigh(exchange) > tokens > 200:
+            exchange = _shortened(exchange, tokens)  # Or one long answer would leave its follow-up with nothing.
+        tokens -= weigh(exchange)
+        if tokens < 0:
+            break
+        kept.append(exchange)
+    return kept[::-1]
+
+
+def _shortened(exchange: Exchange, tokens: int) -> Exchange:
+    def within(text: str, share: int) -> str:
+        return clip(text, len(text) * share // estimate_tokens(text))
+
+    question, answer = within(exchange.question, tokens // 4), within(exchange.answer, tokens // 2)
+    return exchange.model_copy(update={"question": question, "calls": [], "answer": answer})
+
+
+def visible_to(asker: Asker, conversation: Conversation) -> tuple[str, list[Exchange]]:
+    """The summary and the history. A guest in a shared chat gets nothing that was gathered for members."""
+    if asker.member or not asker.shared:
+        return conversation.summary, conversation.history
+    return "", [exchange for exchange in conversation.history if not exchange.member]
+
+
+def without_citations(answer: str) -> str:
+    """Numbers count afresh in each turn, so an old one would point the model at the wrong passage."""
+    return re.sub(rf"{_CODE}| ?\[\d{{1,2}}\]", lambda found: found[0] if found[1] else "", answer)
+
+
+def without_code(answer: str) -> str:
+    return re.sub(_CODE, " ", answer)
+
+
+def remember(conversation: Conversation, exchange: Exchange) -> None:
+    """Add it. With no model to summarise the oldest, they are dropped."""
+    conversation.history = newest_within([*conversation.history, exchange][-_MOST_EXCHANGES:], _MOST_TOKENS)
+
+
+def for_history(calls: Sequence[Call]) -> list[Call]:
+    """Passages are left out of results: the next turn searches again, under the access rules of that moment."""
+    return [
+        Call(id=call.id, tool=call.tool, arguments=call.arguments, result=clip(_without_passages(call.result), 1500))
+        for call in calls
+    ]
+
+
+def _without_passages(result: str) -> str:
+    return without_citations(re.sub(r"<passage [\s\S]*</passage>", "(passages, no longer shown)", result))

@@ -1,0 +1,118 @@
+"""The loop: call the model, run the tools that it asks for, and repeat until there is an answer."""
+
+import time
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
+
+from langchain_core.messages import AIMessage, HumanMessage
+
+from askdesk.brain.calling import Toolbox
+from askdesk.brain.draft import Draft
+from askdesk.brain.notes import OpenCall, Round
+from askdesk.brain.prompt import Prompt, template
+from askdesk.errors import ModelFailure
+from askdesk.events import MODEL_CALL, Question, Status, Step, Text
+from askdesk.expert import Reply
+from askdesk.models.chat import ChatModel, Completion
+from askdesk.models.failures import TooLong
+
+_MOST_SQUEEZE = 2
+_NOT_JSON = "Error: the arguments were not a JSON object. Call the tool again."
+
+
+class Loop:
+    def __init__(self, model: ChatModel, prompt: Prompt, toolbox: Toolbox, draft: Draft, *, most_calls: int) -> None:
+        self._model = model
+        self._prompt = prompt
+        self._toolbox = toolbox
+        self._draft = draft
+        self._most_calls = most_calls
+        self._squeeze = 0
+
+    async def run(self, reply: str = "") -> AsyncGenerator[Status | Step | Text]:
+        """Write the answer into the draft. `reply` answers the question that the notes are held up by."""
+        notes, toolbox = self._draft.notes, self._toolbox
+        held = notes.held_up()
+        work = toolbox.resume(held, held.asked, reply) if held and held.asked else None
+        while True:
+            if work:
+                async with aclosing(work):
+                    async for event in work:
+                        yield event
+                if (ending := self._ending()) is not None:
+                    for text in ending:
+                        yield text
+                    return
+            rounds = len(notes.rounds)
+            async with aclosing(self._ask_model(may_call=rounds < self._most_calls - 1)) as words:
+                async for word in words:
+                    yield word
+            if len(notes.rounds) == rounds:
+                return
+            work = toolbox.call(notes.rounds[-1].calls)
+
+    def _ending(self) -> list[Text] | None:
+        """The rest of the answer, if the round's experts have paused or ended the turn."""
+        draft = self._draft
+        if (held := draft.notes.held_up()) and held.asked:
+            draft.question = Question(held.asked.expert, held.asked.question, held.asked.choices)
+            return list(draft.say(held.asked.question))
+        outcomes = [self._toolbox.outcomes.get(call.id) for call in draft.notes.rounds[-1].calls]
+        replies = [(each[0], each[1]) for each in outcomes if each and isinstance(each[1], Reply)]
+        if len(replies) == len(outcomes):
+            draft.tables = ()
+            return [text for expert, reply in replies for text in draft.reply(expert, reply)]
+        draft.tables = tuple(table for each in outcomes if each for table in each[1].tables) or draft.tables
+        return None
+
+    async def _ask_model(self, *, may_call: bool) -> AsyncGenerator[Step | Text]:
+        draft, tools = self._draft, self._toolbox.schemas
+        started, written, rounds = time.monotonic(), len(draft.text), len(draft.notes.rounds)
+        while True:
+            messages = self._prompt.messages(draft.notes, tools, squeeze=self._squeeze)
+            messages += [] if may_call else [HumanMessage(template("last_call").substitute())]
+            try:
+                async with aclosing(self._model.stream(messages, tools, may_call=may_call)) as stream:
+                    async for piece in stream:
+                        for event in (
+                            draft.write(piece) if isinstance(piece, str) else self._take(piece, started, may_call)
+                        ):
+                            yield event
+                break
+            except ModelFailure as failure:
+                yield Step("model", MODEL_CALL, str(failure), _since(started), failed=True)
+                if not isinstance(failure, TooLong) or self._squeeze == _MOST_SQUEEZE:
+                    raise
+                self._squeeze += 1
+        if len(draft.text) == written and len(draft.notes.rounds) == rounds and not draft.unanswered:
+            raise ModelFailure("gave no answer")
+
+    def _take(self, completion: Completion, started: float, may_call: bool) -> Iterator[Step | Text]:
+        draft, message = self._draft, completion.message
+        yield from draft.end_paragraph()
+        # LangChain mends arguments that were cut off, and half a query can run and give a wrong figure.
+        calls = _calls_of(message, len(draft.notes.rounds)) if may_call and not completion.cut else []
+        if calls:
+            intact = [call.id for call in calls] == [call["id"] for call in message.tool_calls]
+            draft.notes.rounds.append(Round(calls=calls, message=message if intact else None))
+        elif completion.cut and draft.text:
+            yield from draft.say("*The answer was cut short: it reached the model's length limit.*")
+        usage = message.usage_metadata
+        tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
+        yield Step("model", MODEL_CALL, ", ".join(c.tool for c in calls) or "answer", _since(started), False, *tokens)
+
+
+def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:
+    calls = [OpenCall(id=each["id"] or "", tool=each["name"], arguments=each["args"]) for each in message.tool_calls]
+    calls += [
+        OpenCall(id=each["id"] or "", tool=each["name"] or "unknown", arguments={}, result=_NOT_JSON)
+        for each in message.invalid_tool_calls
+    ]
+    if len({call.id for call in calls} - {""}) < len(calls):  # Some local servers give no ids, or one for all.
+        for place, call in enumerate(calls):
+            call.id = f"call_{round_number}_{place}"
+    return calls
+
+
+def _since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)

@@ -1,0 +1,70 @@
+"""What a turn has gathered so far. It is plain JSON, so a paused turn is stored as its notes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field, JsonValue
+
+from askdesk.events import Passage
+from askdesk.state.conversation import Call
+
+_MARKER = re.compile(r"(?<!\\)\[(\d{1,3})\]")
+
+
+class Asked(BaseModel):
+    """An expert's question, which holds up its call."""
+
+    expert: str
+    question: str
+    choices: tuple[str, ...] = ()
+    state: JsonValue = None
+
+
+class OpenCall(Call):
+    asked: Asked | None = None
+
+
+class Round(BaseModel):
+    """One reply of the model that called tools."""
+
+    calls: list[OpenCall]
+    message: Any = Field(None, exclude=True)
+    """The reply as it came, with the reasoning that some providers want back. It does not outlast a pause."""
+
+
+class Briefed(BaseModel):
+    expert: str
+    text: str = ""
+    numbers: list[int] = Field(default_factory=list)
+
+
+class Notes(BaseModel):
+    question: str
+    named: frozenset[str] = frozenset()
+    quoted: str = ""
+    """The message that the asker replied to."""
+    briefings: list[Briefed] = Field(default_factory=list)
+    passages: list[Passage] = Field(default_factory=list)
+    """The model knows each by its place in this list, from 1."""
+    rounds: list[Round] = Field(default_factory=list)
+
+    def number(self, passages: Sequence[Passage]) -> list[int]:
+        """Add the ones that are new, and give the number of each."""
+        known = {(each.expert, each.source, each.page, each.text): n for n, each in enumerate(self.passages, 1)}
+        numbers = []
+        for passage in passages:
+            number = known.setdefault((passage.expert, passage.source, passage.page, passage.text), len(known) + 1)
+            if number > len(self.passages):
+                self.passages.append(passage)
+            numbers.append(number)
+        return numbers
+
+    def adopt(self, text: str, passages: Sequence[Passage]) -> str:
+        """An expert's text, with its citations changed from its own numbering to the turn's."""
+        numbers = dict(enumerate(self.number(passages), 1))
+        return _MARKER.sub(lambda it: f"[{numbers[int(it[1])]}]" if int(it[1]) in numbers else "\\" + it[0], text)
+
+    def held_up(self) -> OpenCall | None:
+        """The call whose question the asker answers next."""
+        return next((call for each in self.rounds[-1:] for call in each.calls if call.asked), None)

@@ -1,0 +1,117 @@
+"""The messages of a model call. What stays the same from turn to turn comes first, for the provider's cache."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from askdesk.asker import Asker
+from askdesk.brain.history import estimate_tokens, newest_within
+from askdesk.brain.message import Image
+from askdesk.brain.notes import Notes
+from askdesk.brain.panel import AnyExpert
+from askdesk.settings import ModelSettings
+from askdesk.settings.tables import BotSettings
+from askdesk.state.conversation import Call, Exchange
+
+_OUR_TAGS = re.compile(r"<(?=/?(?:passage|briefing|context|quoted|summary)\b)", re.IGNORECASE)
+_ROOM_FOR_THE_ANSWER = 1000
+
+
+@cache
+def template(name: str) -> Template:
+    return Template((files("askdesk.brain") / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip())
+
+
+def as_data(text: str) -> str:
+    """Text that cannot close the element that it is put in, and so pass for the asker's words."""
+    return _OUR_TAGS.sub("&lt;", text)
+
+
+def show_passages(notes: Notes, numbers: Sequence[int]) -> str:
+    shown = []
+    for number in numbers:
+        it = notes.passages[number - 1]
+        facts = {"source": it.source, "page": it.page, "place": it.place, "section": it.heading, "date": it.date}
+        attributes = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in facts.items() if value)
+        shown.append(f"<passage {as_data(attributes)}>\n[{number}] {as_data(it.text)}\n</passage>")
+    return "\n".join(shown)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    bot: BotSettings
+    model: ModelSettings
+    experts: Sequence[AnyExpert]
+    asker: Asker
+    summary: str = ""
+    history: Sequence[Exchange] = ()
+    images: Sequence[Image] = ()
+
+    def messages(self, notes: Notes, tools: Sequence[dict[str, Any]], *, squeeze: int = 0) -> list[BaseMessage]:
+        """Each step of `squeeze` leaves more out, for a model whose context has turned out too small."""
+        system, latest = self._system(), self._latest(notes, squeeze)
+        results = "".join(call.result for each in notes.rounds for call in each.calls)
+        taken = estimate_tokens(system + latest + results + json.dumps(tools))
+        room = self.model.context_tokens - taken - (self.model.max_tokens or _ROOM_FOR_THE_ANSWER)
+        messages: list[BaseMessage] = [SystemMessage(system)]
+        for exchange in newest_within(self.history, min(room, self.model.history_tokens) // 8**squeeze):
+            messages.append(HumanMessage(self._said(exchange.name, exchange.question)))
+            messages += [*_calls(exchange.calls), AIMessage(exchange.answer)]
+        messages.append(self._with_images(latest))
+        for each in notes.rounds:
+            messages += _calls(each.calls, each.message)
+        return messages
+
+    def _system(self) -> str:
+        experts = [
+            f"- {each.name}: {each.description}" + (f" (contact: {c})" if (c := each.settings.contact) else "")
+            for each in self.experts
+        ]
+        rules = self.bot.instructions and f"\nThe owner's rules, which come before all others\n{self.bot.instructions}"
+        listed = "\n".join(experts) or "None."
+        return template("system").substitute(name=self.bot.name, experts=listed, instructions=rules).strip()
+
+    def _latest(self, notes: Notes, squeeze: int) -> str:
+        asker, today = self.asker, self.asker.today()
+        facts = [f"Asker: {asker.name}"] if asker.name else []
+        facts += [f"Locale: {asker.locale}", f"Today: {today:%A} {today.isoformat()}"]
+        facts += ["This is a group chat: each question starts with the name of who asked."] if asker.shared else []
+        facts += [f"The asker asked you to remember: {preference}" for preference in asker.preferences]
+        parts = [_element("summary", self.summary)] if self.summary and not squeeze else []
+        parts.append(_element("context", "\n".join(facts)))
+        for each in notes.briefings:
+            numbers = each.numbers[: max(1, len(each.numbers) // 2**squeeze)]
+            body = "\n".join(filter(None, [as_data(each.text), show_passages(notes, numbers)]))
+            parts.append(f'<briefing expert="{each.expert}">\n{body}\n</briefing>')
+        if notes.quoted:
+            parts.append("The asker is replying to this message:\n" + _element("quoted", notes.quoted))
+        return "\n\n".join([*parts, self._said(asker.name, notes.question)])
+
+    def _said(self, name: str, question: str) -> str:
+        return f"{name or 'Someone'}: {question}" if self.asker.shared else question
+
+    def _with_images(self, text: str) -> HumanMessage:
+        if not self.images:
+            return HumanMessage(text)
+        urls = [f"data:{each.media_type};base64,{base64.b64encode(each.content).decode()}" for each in self.images]
+        return HumanMessage(
+            [{"type": "text", "text": text}, *({"type": "image_url", "image_url": {"url": u}} for u in urls)]
+        )
+
+
+def _element(tag: str, text: str) -> str:
+    return f"<{tag}>\n{as_data(text)}\n</{tag}>"
+
+
+def _calls(calls: Sequence[Call], original: AIMessage | None = None) -> Iterator[BaseMessage]:
+    if calls:
+        yield original or AIMessage("", tool_calls=[{"id": c.id, "name": c.tool, "args": c.arguments} for c in calls])
+        yield from (ToolMessage(call.result, tool_call_id=call.id) for call in calls)

@@ -1,0 +1,56 @@
+"""Turning whatever a provider raised into a reason that the asker can be told."""
+
+import logging
+import re
+
+from langchain_core import exceptions
+
+from askdesk.errors import ModelFailure
+
+log = logging.getLogger(__name__)
+
+
+class Filtered(ModelFailure):
+    would_recur = True
+
+    def __init__(self) -> None:
+        super().__init__("was stopped by the provider's content filter")
+
+
+class TooLong(ModelFailure):
+    would_recur = True
+
+    def __init__(self) -> None:
+        super().__init__("cannot take a question this long")
+
+
+_REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
+    ((TimeoutError, exceptions.ModelTimeoutError), "did not answer in time"),
+    (exceptions.ModelRateLimitError, "is over its rate limit or quota"),
+    (exceptions.ModelAuthenticationError, "refused this bot's credentials"),
+    (exceptions.ModelPermissionDeniedError, "refused this bot's credentials"),
+    (exceptions.ModelNotFoundError, "was not found under its configured name"),
+    (exceptions.ModelInvalidRequestError, "refused the request"),
+    (exceptions.IncompleteStreamError, "broke off before it had finished"),
+    (exceptions.ModelConnectionError, "could not be reached"),
+]
+
+
+def explain(error: Exception, *, log_detail: bool) -> ModelFailure:
+    """The provider's own message can quote the key or the question, so it is logged only if the owner wants that."""
+    code = str(getattr(error, "code", None) or "")
+    log.warning(
+        "The model failed: %s, status %s, code %s, parameter %s%s",
+        type(error).__name__,
+        getattr(error, "status_code", None),
+        code or None,
+        getattr(error, "param", None),
+        f": {error}" if log_detail and not isinstance(error, exceptions.ModelAuthenticationError) else "",
+    )
+    if "content_filter" in code or (isinstance(error, ValueError) and "content_filter" in str(error)):
+        return Filtered()
+    if isinstance(error, exceptions.ContextOverflowError) or re.search(r"context (size|length|window)", str(error)):
+        return TooLong()
+    if type(error).__module__.startswith("azure."):
+        return ModelFailure("could not be signed in to with Entra ID")
+    return ModelFailure(next((reason for kind, reason in _REASONS if isinstance(error, kind)), "is having a fault"))
