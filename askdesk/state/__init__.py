@@ -1,0 +1,1 @@
+"""What askdesk keeps: plain, versioned JSON records behind one small interface, and files."""
