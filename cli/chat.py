@@ -1,0 +1,72 @@
+"""askdesk chat"""
+
+import sys
+from contextlib import AsyncExitStack, suppress
+from typing import TYPE_CHECKING
+
+from askdesk.errors import Refused
+from cli.options import AsGroups, AsUser, Config, terminal_asker
+
+if TYPE_CHECKING:
+    from askdesk.asker import Asker
+    from cli.terminal import Terminal
+
+_COMMANDS = "Commands: help, new, stop (drops a waiting question), exit. Ctrl+C stops an answer."
+
+
+def chat(config: Config = None, user: AsUser = "", group: AsGroups = None) -> None:
+    """Hold a conversation in the terminal."""
+    import asyncio
+
+    from cli.terminal import open_terminal
+
+    with suppress(ImportError):  # Line editing; Windows has its own.
+        import readline  # noqa: F401
+
+    asker = terminal_asker(user, group)
+    # The loop runs a turn at a time, so that input() has the main thread, and Ctrl+C cancels just the turn.
+    with asyncio.Runner() as runner:
+        stack = AsyncExitStack()
+        terminal = runner.run(stack.enter_async_context(open_terminal(config)))
+        print(f"{terminal.brain.settings.bot.name} is listening. {_COMMANDS}", file=sys.stderr)
+        try:
+            while (line := _read()).lower() not in ("exit", "quit"):
+                try:
+                    runner.run(_take(terminal, line, asker))
+                except KeyboardInterrupt:
+                    print("\nStopped.")
+                except Refused as refusal:
+                    print(refusal)
+        finally:
+            runner.run(stack.aclose())
+
+
+def _read() -> str:
+    try:
+        return input("\n> " if sys.stdin.isatty() else "").strip()
+    except (EOFError, KeyboardInterrupt):
+        return "exit"
+
+
+async def _take(terminal: "Terminal", line: str, asker: "Asker") -> None:
+    from rich.markdown import Markdown
+
+    from askdesk.brain.help import describe_experts
+    from askdesk.state.conversation import Conversation
+
+    brain, conversation = terminal.brain, terminal.conversation
+    match line.lower().removeprefix("/"):
+        case "":
+            pass
+        case "help":
+            terminal.console.print(Markdown(f"{describe_experts(brain.panel.open_to(asker), asker)}\n\n{_COMMANDS}"))
+        case "new":
+            terminal.start_afresh()
+            print("Starting afresh.")
+        case "stop" | "cancel":
+            conversation.edit(lambda it: it.waiting.clear())
+            print("Stopped.")
+        case _:
+            await terminal.answer(line, asker)
+            await brain.summarise(conversation.now, terminal.records)
+            conversation.now = await terminal.records.load(Conversation, conversation.now.key)

@@ -1,0 +1,17 @@
+"""The table of commands."""
+
+import typer
+
+from cli import ask, chat, index, init
+
+commands = typer.Typer(
+    help="A company's assistant for Microsoft Teams, Web Chat and the Bot Framework Emulator.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+commands.command()(ask.ask)
+commands.command()(chat.chat)
+commands.command()(index.index)
+commands.command()(init.init)

@@ -1,0 +1,34 @@
+"""Refreshing the experts, with progress bars on standard error."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+
+from askdesk.brain.panel import AnyExpert, Panel
+from askdesk.expert import Refreshed
+
+
+async def refresh_with_bars(panel: Panel, experts: Sequence[AnyExpert] | None = None) -> dict[str, Refreshed]:
+    """Each problem is printed, with its expert's name."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    tasks: dict[str, TaskID] = {}
+
+    async def refresh(expert: AnyExpert) -> tuple[str, Refreshed]:
+        def report(what: str, done: int, total: int) -> None:
+            if expert.name not in tasks:
+                tasks[expert.name] = bars.add_task("")
+            bars.update(tasks[expert.name], description=f"{expert.name}: {what}", completed=done, total=total or None)
+
+        return expert.name, await panel.refresh(expert, report)
+
+    with bars:
+        results = dict(await asyncio.gather(*map(refresh, panel.experts if experts is None else experts)))
+    for name, refreshed in results.items():
+        for problem in refreshed.problems:
+            print(f"{name}: {problem}", file=sys.stderr)
+    return results

@@ -1,0 +1,141 @@
+"""The brain in a terminal: opening it, and showing its events."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.table import Table as Grid
+from rich.text import Text as Plain
+
+from askdesk.asker import Asker
+from askdesk.brain.brain import Brain
+from askdesk.brain.message import Message
+from askdesk.events import Done, Status, Table, Text
+from askdesk.figures import format_cell
+from askdesk.logs import start_logging
+from askdesk.markdown import clip
+from askdesk.state.conversation import Conversation, OpenConversation
+from askdesk.state.records import Records
+from askdesk.state.sqlite import SqliteStore
+from cli.progress import refresh_with_bars
+from experts.opening import SAMPLE, find_settings, open_brain
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A source could otherwise drive the terminal.
+_MOST_ROWS = 30
+
+
+class Terminal:
+    """A conversation that is kept in memory only."""
+
+    def __init__(self, brain: Brain, records: Records) -> None:
+        self.brain = brain
+        self.records = records
+        self.conversation = OpenConversation(records, Conversation(key="terminal"))
+        self.console = Console(highlight=False, markup=False, emoji=False)
+
+    def start_afresh(self) -> None:
+        self.conversation.edit(Conversation.start_afresh)
+
+    async def answer(self, question: str, asker: Asker, *, as_json: bool = False) -> None:
+        styled = self.console.is_terminal and not as_json
+        text = ""
+        live = Live(console=self.console, transient=True)
+        with live if styled else nullcontext():
+            async with aclosing(self.brain.answer(Message(question), asker, self.conversation)) as events:
+                async for event in events:
+                    if isinstance(event, Status) and not text:
+                        live.update(Plain(event.text, style="dim"))
+                    elif isinstance(event, Text) and not as_json:
+                        text += (piece := _CONTROL.sub("", event.text))
+                        live.update(Markdown(text)) if styled else print(piece, end="", flush=True)
+        assert isinstance(event, Done)
+        await self.conversation.save()
+        if as_json:
+            print(json.dumps(_as_json(event), ensure_ascii=False), flush=True)
+        else:
+            self.console.print(Markdown(text)) if styled else print()
+            self._show_the_rest(event, asker.locale)
+
+    def _show_the_rest(self, done: Done, locale: str) -> None:
+        for table in done.tables:
+            self.console.print(_grid(table, locale))
+            self.console.print(_CONTROL.sub("", table.query), style="dim", soft_wrap=True)
+        if done.citations:
+            self.console.print()
+        for citation in done.citations:
+            passage = citation.passage
+            line = f"[{citation.number}] {passage.label} ({passage.url or passage.source})"
+            self.console.print(_CONTROL.sub("", line), style="dim", soft_wrap=True)
+        if done.question and done.question.choices:
+            self.console.print(_CONTROL.sub("", " / ".join(done.question.choices)), style="bold")
+
+
+@asynccontextmanager
+async def open_terminal(config: Path | None) -> AsyncIterator[Terminal]:
+    settings = find_settings(config)
+    start_logging(messages=settings.server.log_messages, level=logging.WARNING)
+    if settings.origin == SAMPLE:
+        print(f"There is no askdesk.toml here, so this is {SAMPLE}.", file=sys.stderr)
+    async with open_brain(settings) as brain:
+        await refresh_with_bars(brain.panel)
+        store = SqliteStore()
+        try:
+            yield Terminal(brain, Records(store))
+        finally:
+            await store.close()
+
+
+def _grid(table: Table, locale: str) -> Grid:
+    shown = table.rows[:_MOST_ROWS]
+    grid = Grid(caption=table.describe_cut(len(shown)) or None)
+    for place, column in enumerate(table.columns):
+        grid.add_column(
+            Plain(_CONTROL.sub("", column)), justify="right" if table.is_numeric(place) else "left", overflow="fold"
+        )
+    for row in shown:
+        cells = (format_cell(value, column, locale) for value, column in zip(row, table.columns, strict=True))
+        grid.add_row(*(Plain(_CONTROL.sub("", cell)) for cell in cells))
+    return grid
+
+
+def _as_json(done: Done) -> dict[str, Any]:
+    citations = [
+        {"number": each.number, "source": it.source, "title": it.title, "page": it.page}
+        | {"quote": it.quote or clip(it.text, 500), "expert": it.expert, "place": it.place, "url": it.url}
+        for each in done.citations
+        for it in [each.passage]
+    ]
+    tables = [
+        {
+            "query": it.query,
+            "columns": it.columns,
+            "rows": it.rows,
+            "truncated": it.truncated,
+            "total_rows": it.total_rows,
+        }
+        for it in done.tables
+    ]
+    plain = (
+        "text",
+        "experts",
+        "model_calls",
+        "elapsed_ms",
+        "input_tokens",
+        "output_tokens",
+        "suggestions",
+        "unanswered",
+    )
+    question = done.question and {"text": done.question.text, "choices": done.question.choices}
+    return {name: getattr(done, name) for name in plain} | {
+        "citations": citations,
+        "tables": tables,
+        "question": question,
+    }

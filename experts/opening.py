@@ -1,0 +1,54 @@
+"""Opening the brain that the settings describe, for the server and the terminal alike."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from askdesk.brain.brain import Brain
+from askdesk.brain.panel import Panel
+from askdesk.errors import ConfigError
+from askdesk.sample import unpack_sample
+from askdesk.settings import CONFIG_NAME, Settings, load_settings, read_environment
+from experts.folder import experts_for_folder
+from experts.kinds import create_experts
+
+SAMPLE = "the sample company"
+
+
+def find_settings(config: Path | None = None, folder: Path | None = None) -> Settings:
+    """The given config or folder, else the current folder's config, else the sample company."""
+    if folder:
+        if config:
+            raise ConfigError("give a folder or --config, not both: a config names its own folders")
+        if not folder.is_dir():
+            raise ConfigError(f'no folder "{folder}"' + (": use --config for a config file" if folder.exists() else ""))
+        if (folder / CONFIG_NAME).exists():  # It may limit who sees what, so it is never passed over.
+            return load_settings(folder / CONFIG_NAME)
+        if not (experts := experts_for_folder(folder.resolve())):
+            raise ConfigError(f"{folder}: holds no document or table that askdesk reads")
+        return load_settings(None).model_copy(
+            update={"experts": experts, "origin": str(folder), "base": folder.resolve()}
+        )
+    if config or Path(CONFIG_NAME).exists():
+        return load_settings(config or Path(CONFIG_NAME))
+    if "MICROSOFTAPPID" in read_environment(Path.cwd()):
+        raise ConfigError(
+            f"no {CONFIG_NAME} in {Path.cwd()}, and a bot with a MicrosoftAppId never serves the sample: "
+            "run askdesk init, or give --config"
+        )
+    sample = load_settings(unpack_sample(Path.cwd() / ".askdesk"), home=Path.cwd())
+    return sample.model_copy(update={"origin": SAMPLE})
+
+
+@asynccontextmanager
+async def open_brain(settings: Settings, *, with_model: bool = True) -> AsyncIterator[Brain]:
+    """Its experts have yet to be refreshed."""
+    async with AsyncExitStack() as stack:
+        panel = Panel(create_experts(settings))
+        stack.push_async_callback(panel.close)
+        model = None
+        if settings.model and with_model:
+            from askdesk.models.providers import open_chat_model
+
+            model = await stack.enter_async_context(open_chat_model(settings.model, settings))
+        yield Brain(settings, panel, model)
