@@ -2,7 +2,7 @@
 
 import typer
 
-from cli import ask, chat, index, init
+from cli import ask, chat, index, init, search
 
 commands = typer.Typer(
     help="A company's assistant for Microsoft Teams, Web Chat and the Bot Framework Emulator.",
@@ -14,4 +14,5 @@ commands = typer.Typer(
 commands.command()(ask.ask)
 commands.command()(chat.chat)
 commands.command()(index.index)
+commands.command()(search.search)
 commands.command()(init.init)

@@ -1,0 +1,45 @@
+"""When a document was written or came into force, as far as it says."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+
+_MONTHS = ["jan", "feb", "m[aä]r", "apr", "ma[yi]", "jun", "jul", "aug", "sep", "o[ck]t", "nov", "de[czs]"]
+_YEAR = r"(?<![\d])((?:19[89]|20[0-4])\d)"
+_NUMERIC = re.compile(rf"{_YEAR}(?:([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])|-(0[1-9]|1[0-2])\b)")
+_DOTTED = re.compile(rf"\b(\d\d?)\.(\d\d?)\.{_YEAR}\b")
+_SPELLED = re.compile(rf"(?:\b(\d\d?)\w{{0,2}}\.? )?\b({'|'.join(_MONTHS)})[a-z]*\.? (?:(\d\d?)\w{{0,2}},? )?{_YEAR}\b")
+_STATED = re.compile(
+    r"\b(?:effective|valid from|in force|updated|revised|reviewed|published|issued|edition|version|date:|dated|"
+    r"stand:|gültig ab|gjelder fra|oppdatert|mise à jour|actualizado)\b[^\n]{0,40}|\bdate:[^\n]{0,30}"
+)
+_DECLARED = ("effective", "updated", "last_updated", "date")
+
+
+def date_in(text: str) -> str:
+    """ISO 8601, as exact as the text is: "2026", "2026-03" or "2026-03-01". Of 01/02/2026, only the year is sure."""
+    text = text.lower()
+    if found := _NUMERIC.search(text):
+        return _iso(found[1], found[3] or found[5], found[4])
+    if found := _DOTTED.search(text):
+        return _iso(found[3], found[2], found[1])
+    if found := _SPELLED.search(text):
+        month = next(number for number, name in enumerate(_MONTHS, 1) if re.match(name, found[2]))
+        return _iso(found[4], str(month), found[1] or found[3])
+    return max(re.findall(rf"{_YEAR}(?!\d)", text), default="")
+
+
+def _iso(year: str, month: str, day: str | None) -> str:
+    try:
+        return date(int(year), int(month), int(day or 1)).isoformat()[: 10 if day else 7]
+    except ValueError:
+        return year
+
+
+def date_of(source: str, title: str, opening: str, facts: Mapping[str, str], properties: str) -> str:
+    """The file system's time is never used: copying a folder resets it."""
+    declared = (date_in(facts.get(key, "")) for key in _DECLARED)
+    stated = (date_in(found) for found in _STATED.findall(opening.lower()))
+    in_text = next(filter(None, [*declared, *stated]), "")
+    named = next(filter(None, map(date_in, [source.rpartition("/")[2], title, source])), "")
+    return in_text if in_text and in_text.startswith(named) else named or date_in(properties)

@@ -1,0 +1,71 @@
+"""What every reader gives: a file's headings, paragraphs and tables, in reading order."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+
+class Unreadable(Exception):
+    """The message completes "FILE: ...", and says what the owner can do about it."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. Its first row is the header."""
+
+    rows: Sequence[Sequence[str]]
+    csv: bool = False
+    """Shown with commas, as its file has it."""
+
+
+Block = Heading | Paragraph | Grid
+
+
+@dataclass(frozen=True)
+class Part:
+    """A page, a slide, a sheet or an article: what a citation points to. No chunk spans two."""
+
+    blocks: Sequence[Block]
+    page: int | None = None
+    """Headings carry over from one page to the next, but not between other parts."""
+    place: str = ""
+    title: str = ""
+    """An article's own title, address and date, where a file holds many."""
+    url: str = ""
+    date: str = ""
+
+
+@dataclass(frozen=True)
+class Document:
+    parts: Sequence[Part]
+    title: str = ""
+    date: str = ""
+    """What the file's properties say. A date in its name or its text counts for more."""
+    warning: str = ""
+    """What had to be left out of a file that was otherwise read."""
+    facts: dict[str, str] = field(default_factory=dict)
+    """Front matter: what its author declared about it."""
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.replace("\xad", "").replace("\0", "").split())
+
+
+def grid(rows: Iterable[Iterable[str]], *, csv: bool = False) -> list[Block]:
+    """A table without its empty rows and columns. Lone cells above the header are its caption."""
+    filled = [cells for row in rows if any(cells := [tidy(cell) for cell in row])]
+    used = sorted({column for row in filled for column, cell in enumerate(row) if cell})
+    header = next((number for number, row in enumerate(filled) if sum(map(bool, row)) > 1), len(filled))
+    blocks: list[Block] = [Paragraph("".join(row)) for row in filled[:header]]
+    body = [[row[column] for column in used if column < len(row)] for row in filled[header:]]
+    return [*blocks, Grid(body, csv)] if body else blocks

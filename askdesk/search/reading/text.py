@@ -1,0 +1,45 @@
+"""Plain text."""
+
+import re
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, Unreadable, tidy
+
+_UNDERLINED = re.compile(r"^(\S.{0,99})\n(={3,}|-{3,})[ \t]*$", re.MULTILINE)
+_HASHED = re.compile(r"(#{1,6}) +(\S.*)")
+_WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![ \t]*(?:[-*•]|\d+[.)]) )")
+
+
+def decode(path: Path) -> str:
+    text = from_bytes(path.read_bytes()).best()
+    if text is None:
+        raise Unreadable("is not text in any known encoding: save it as UTF-8")
+    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> Document:
+    return Document([Part(text_blocks(decode(path)))])
+
+
+def text_blocks(text: str) -> list[Block]:
+    """A heading is underlined, starts with `#`, or is a short line in capitals above other text."""
+    text = _UNDERLINED.sub(lambda found: f"\n{'#' if found[2][0] == '=' else '##'} {found[1]}\n", text)
+    blocks: list[Block] = []
+    pieces = [piece.strip() for piece in re.split(r"\n\s*\n", text)]
+    for number, piece in enumerate(pieces, 1):
+        first, _, rest = piece.partition("\n")
+        if hashed := _HASHED.fullmatch(first):
+            blocks.append(Heading(tidy(hashed[2]), len(hashed[1])))
+        elif _shouts(first) and not rest.isupper() and (rest or number < len(pieces)):
+            blocks.append(Heading(tidy(first), 3))
+        else:
+            rest = piece
+        if lines := [line for each in _WRAPPED.sub(" ", rest).split("\n") if (line := tidy(each))]:
+            blocks.append(Paragraph("\n".join(lines)))
+    return blocks
+
+
+def _shouts(line: str) -> bool:
+    return 3 < len(line) <= 60 and line.isupper() and re.fullmatch(r"[\d. ]*[^\d.!,:]+", line) is not None

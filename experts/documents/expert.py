@@ -1,0 +1,252 @@
+"""The expert: what is searched for, what the model is told, and what is quoted without one."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from pydantic import BaseModel, Field
+
+from askdesk.asker import Asker
+from askdesk.errors import ExpertError
+from askdesk.events import Passage, Status
+from askdesk.expert import Briefing, Expert, Progress, Refreshed, Reply, Result, Tool, Turn, Work, Workplace
+from askdesk.markdown import escape
+from askdesk.search import quoting
+from askdesk.search.collection import Collection, Found, Hit
+from askdesk.search.query import Query, asks_for_gist, supplies_text
+from askdesk.search.selection import joined, within_budget, without_copies
+from askdesk.search.sentences import word_spans
+from askdesk.search.shelf import Shelf
+from askdesk.search.versions import current_first, supersedes
+from askdesk.search.words import ENGLISH
+from experts.documents.settings import DocumentsSettings
+
+if TYPE_CHECKING:
+    from askdesk.models.embeddings import Embedder
+
+_QUOTED_WORDS = 60
+_QUOTED_PASSAGES = 3
+_COMPARED_SENTENCES = 12
+_ATTACHED_TOKENS = 12_000
+_LOWER_BAR = 0.3
+"""A share of the bar. It holds beside a hit that clears the bar itself, and when the model chose to search."""
+
+
+class Search(BaseModel):
+    query: str = Field(min_length=1, description="What to find, complete in itself. Keep names and codes as written.")
+
+
+@dataclass(frozen=True)
+class _Findings(Briefing):
+    """A briefing that remembers how it came about, for quoting from it."""
+
+    query: Query | None = None
+    found: Found = field(default_factory=Found)
+    """One hit for each passage."""
+
+
+class Documents(Expert[DocumentsSettings]):
+    settings_model = DocumentsSettings
+    default_description = "The company's documents"
+
+    def __init__(self, name: str, settings: DocumentsSettings, workplace: Workplace) -> None:
+        super().__init__(name, settings, workplace)
+        self.refresh_seconds = settings.refresh_seconds if settings.path and not workplace.attached else None
+        self._shelf = Shelf(settings.path, settings.exclude, settings.access)
+        self._stack = AsyncExitStack()
+        self._collection: Collection | None = None
+        self._embedder: Embedder | None = None
+        self._refreshing = asyncio.Lock()
+        self._parameters = Search.model_json_schema()
+
+    async def refresh(self, progress: Progress) -> Refreshed:
+        async with self._refreshing:
+            if self._collection is None:
+                opening = await asyncio.to_thread(import_module, "experts.documents.opening")
+                opened = opening.open_collection(self.name, self.settings, self._shelf, self.workplace)
+                self._collection, self._embedder = await self._stack.enter_async_context(opened)
+            if not self.usable.is_set() and await self._opened.open():
+                self.usable.set()
+            refreshed = await self._opened.refresh(progress)
+            self.usable.set()
+            return refreshed
+
+    @property
+    def _opened(self) -> Collection:
+        if self._collection is None:
+            raise ExpertError("the documents are not indexed yet")
+        return self._collection
+
+    @property
+    def _bar(self) -> float:
+        return self._opened.bar if self.settings.min_score is None else self.settings.min_score
+
+    async def rank(self, text: str, asker: Asker, limit: int) -> list[tuple[float, Passage]]:
+        """What retrieval finds, with each score, before the relevance bar."""
+        found = await self._opened.search(Query.of(text, self._opened.languages()), asker, limit)
+        return [(hit.score, self._passage(hit, "")) for hit in found.hits]
+
+    async def brief(self, turn: Turn) -> Briefing | None:
+        query = Query.of(turn.question, self._opened.languages())
+        if query.is_small_talk or (supplies_text(turn.question) and self.name not in turn.named):
+            return None
+        query, found = await self._follow(query, turn)
+        if self.workplace.attached:
+            return await self._brief_attached(query, found, turn.asker)
+        return (
+            await asyncio.to_thread(self._findings, query, found, self.settings.briefing_tokens) if found.hits else None
+        )
+
+    async def _follow(self, query: Query, turn: Turn) -> tuple[Query, Found]:
+        """Search for the message as it stands, or as the sequel to an earlier question."""
+        alone = Found() if turn.earlier and query.leans_back else await self._relevant(query, turn.asker, self._bar)
+        if alone.hits or not turn.earlier or not (query.leans_back or len(query.words) <= 2):
+            return query, alone
+        sequel = query.after([each.question for each in turn.earlier], self._opened.languages())
+        found = await self._relevant(sequel, turn.asker, self._bar)
+        if sequel.fresh is None or any(_takes_up(hit, sequel) for hit in found.hits):
+            return sequel, replace(found, hits=sorted(found.hits, key=lambda hit: not _takes_up(hit, sequel)))
+        if not query.leans_back:
+            return query, alone
+        # Nothing on the old subject has the new words, so the subject may have changed.
+        alone = await self._relevant(query, turn.asker, self._bar)
+        return (query, alone) if alone.hits else (sequel, found)
+
+    async def _relevant(self, query: Query, asker: Asker, bar: float) -> Found:
+        if not query.words:
+            return Found()
+        found = await self._opened.search(query, asker, max(20, 3 * self.settings.top))
+        if not any(hit.score >= bar for hit in found.hits[:_QUOTED_PASSAGES]):
+            return Found()
+        least = bar * _LOWER_BAR if self.settings.min_score is None and not self.settings.indexes else bar
+        hits = await asyncio.to_thread(current_first, [hit for hit in found.hits if hit.score >= least], query)
+        return replace(found, hits=without_copies(hits)[: self.settings.top])
+
+    def _findings(self, query: Query, found: Found, tokens: int) -> _Findings:
+        hits = joined(within_budget(found.hits, tokens))
+        best: dict[int, str] = {}
+        for sentence in quoting.sentences_by_fit(hits, query, found.rarity):
+            best.setdefault(sentence.passage, sentence.text)
+        return _Findings(
+            text=" ".join(
+                dict.fromkeys(
+                    f"{old.source} is an older edition of {new.source}."
+                    for new in hits
+                    for old in hits
+                    if supersedes(new, old)
+                )
+            ),
+            passages=tuple(self._passage(hit, best.get(number, "")) for number, hit in enumerate(hits)),
+            score=max((hit.score for hit in hits), default=0.0),
+            query=query,
+            found=replace(found, hits=hits),
+        )
+
+    async def _brief_attached(self, query: Query, found: Found, asker: Asker) -> Briefing | None:
+        """The best passages, and then as much of each file from its start as there is room for."""
+        tokens = max(_ATTACHED_TOKENS, self.settings.briefing_tokens)
+        hits = [*found.hits, *await self._opened.openings(asker, tokens)]
+        findings = await asyncio.to_thread(self._findings, query, replace(found, hits=hits), tokens)
+        note = (
+            f"These passages are from the attached files. Of a long file they are only a part: {self.name} finds more."
+        )
+        return replace(findings, text=f"{note} {findings.text}".strip()) if hits else None
+
+    def _passage(self, hit: Hit, best: str) -> Passage:
+        chunk, url = hit.chunk, hit.chunk.url
+        if not url and self.settings.base_url:
+            url = f"{self.settings.base_url}/{quote(hit.source)}"
+        if url and chunk.page and "#" not in url and hit.source.lower().endswith(".pdf"):
+            url += f"#page={chunk.page}"
+        return Passage(
+            expert=self.name,
+            source=hit.source,
+            title=chunk.title,
+            text=chunk.text,
+            page=chunk.page,
+            place=chunk.place,
+            heading=chunk.heading,
+            date=chunk.date,
+            quote=best,
+            url=url,
+            restricted=hit.restricted or self.settings.limited,
+        )
+
+    async def quote(self, turn: Turn, briefing: Briefing) -> Reply | None:
+        if not isinstance(briefing, _Findings) or briefing.query is None:
+            return None
+        query, hits = briefing.query, briefing.found.hits
+        if briefing.score == 0 and self.workplace.attached and asks_for_gist(turn.question):
+            sentences = [
+                quoting.Sentence(0, at, text, -at / 1000) for at, text in enumerate(hits[0].chunk.statements())
+            ]
+        elif briefing.score == 0 or not _takes_up(hits[0], query):
+            return None
+        else:
+            sentences = await self._quotable(briefing.found, query)
+        if not sentences:
+            return None
+        older = next((at for at, hit in enumerate(hits) if supersedes(hits[0], hit)), None)
+        note = "" if older is None else _edition_note(hits[0], hits[older])
+        chosen = quoting.choose(sentences, query, _QUOTED_WORDS - 1 - len(word_spans(note)) - bool(note))
+        quotes = {at: quoting.run_together(list(some)) for at, some in groupby(chosen, lambda each: each.passage)}
+        passages = [replace(briefing.passages[at], quote=text) for at, text in quotes.items()]
+        lines = [f"{escape(passage.quote)} [{number}]" for number, passage in enumerate(passages, 1)]
+        if older is not None and 0 in quotes:
+            passages.append(briefing.passages[older])
+            lines.append(f"{note} [{len(passages)}]")
+        return Reply("\n\n".join(lines), tuple(passages))
+
+    async def _quotable(self, found: Found, query: Query) -> list[quoting.Sentence]:
+        hits = found.hits[:_QUOTED_PASSAGES]
+        # An older edition is never quoted beside the current one, nor the current beside one that was asked for.
+        rivals = {at for at, hit in enumerate(hits) if supersedes(hits[0], hit) or supersedes(hit, hits[0])}
+        fitted = await asyncio.to_thread(quoting.sentences_by_fit, hits, query, found.rarity)
+        sentences = [each for each in fitted if each.passage not in rivals and hits[each.passage].score]
+        embedder = self._embedder
+        if sentences and embedder and embedder.local and (query.language == ENGLISH or not embedder.english_only):
+            with suppress(ExpertError):
+                sentences = sentences[:_COMPARED_SENTENCES]
+                vectors = await embedder.passages([each.text for each in sentences])
+                return quoting.with_meaning(sentences, (vectors @ await embedder.question(query.text)).tolist())
+        return sentences
+
+    def tools(self, turn: Turn) -> Sequence[Tool]:
+        known = self._collection.languages() if self._collection else ()
+        named = [language.title() for language in known[:3] if language not in ("other", "unspaced")]
+        language = f" ({', '.join(named)})" if named and len(named) == len(known[:3]) else ""
+        description = f"Search: {self.description}. Write the query in the documents' own language{language}."
+        return [Tool(self.name, description, self._parameters)]
+
+    async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
+        query = Query.of(Search.model_validate(arguments).query, self._opened.languages())
+        yield Status(self.name, "Searching the documents")
+        lenient = self.settings.min_score is None and not self.settings.indexes
+        found = await self._relevant(query, turn.asker, self._bar * (_LOWER_BAR if lenient else 1))
+        findings = await asyncio.to_thread(self._findings, query, found, self.settings.briefing_tokens)
+        yield Result(findings.text if findings.passages else "No passage fits this query.", findings.passages)
+
+    def original(self, source: str) -> Path | None:
+        indexed = self._collection is not None and self._collection.holds(source)
+        return self._shelf.public_file(source) if indexed and not self.settings.limited else None
+
+    async def close(self) -> None:
+        self._collection = None
+        await self._stack.aclose()
+
+
+def _takes_up(hit: Hit, query: Query) -> bool:
+    """Whether it has any of the words that a follow-up added."""
+    fresh = quoting.terms_of(" ".join(query.fresh or ()), query)
+    return not fresh or not fresh.isdisjoint(quoting.terms_of(f"{hit.source}\n{hit.chunk.in_context}", query))
+
+
+def _edition_note(new: Hit, old: Hit) -> str:
+    current, older = (f" ({hit.chunk.date})" if hit.chunk.date else "" for hit in (new, old))
+    return f"This is the current edition{current}. An older one{older} differs."

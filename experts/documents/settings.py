@@ -1,0 +1,55 @@
+"""The keys of a `documents` expert."""
+
+import re
+from typing import Self
+
+from pydantic import Field, PositiveFloat, field_validator, model_validator
+
+from askdesk.expert import ExpertSettings
+from askdesk.models.endpoints import PROVIDERS
+from askdesk.search.azure.settings import AzureSettings, IndexName
+from askdesk.search.shelf import Rule
+from askdesk.settings import Folder
+from askdesk.settings.tables import WebAddress
+
+
+class DocumentsSettings(ExpertSettings):
+    path: Folder | None = None
+    exclude: tuple[str, ...] = ()
+    access: tuple[Rule, ...] = ()
+    base_url: WebAddress | None = None
+    top: int = Field(6, ge=1, le=50)
+    min_score: float | None = Field(None, ge=0, le=1)
+    briefing_tokens: int = Field(3000, ge=200)
+    refresh_seconds: PositiveFloat = 30
+    embeddings: str = "local"
+    embeddings_path: Folder | None = None
+    embeddings_url: WebAddress | None = None
+    file_megabytes: PositiveFloat = 200
+    read_seconds: PositiveFloat = 120
+    read_megabytes: PositiveFloat = 2000
+    indexes: tuple[IndexName, ...] = ()
+    azure: AzureSettings = Field(default_factory=AzureSettings)
+
+    @field_validator("embeddings")
+    @classmethod
+    def _names_a_model(cls, name: str) -> str:
+        if not re.fullmatch(rf"none|local|(local|{'|'.join(PROVIDERS)}):\S+", name):
+            raise ValueError(
+                'should be "local", "none", "local:MODEL", "azure:DEPLOYMENT", "openai:NAME" or "ollama:NAME"'
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not self.path and not self.indexes:
+            raise ValueError('names no documents: add path = "FOLDER", or indexes = ["NAME"] for Azure AI Search')
+        if (self.access or self.exclude) and self.indexes and (not self.path or len(self.indexes) > 1):
+            raise ValueError(
+                "access and exclude hold only for the one index that askdesk fills from path: "
+                "give other indexes an expert of their own, limited by users or groups"
+            )
+        return self
+
+    def groups_named(self) -> frozenset[str]:
+        return self.groups.union(*(rule.groups for rule in self.access))
