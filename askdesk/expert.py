@@ -58,6 +58,23 @@ class Turn:
     """Oldest first."""
     named: frozenset[str] = frozenset()
     """The experts that the message began with. Their names are not part of `question`."""
+    original: str = ""
+    """The asker's own message, where `question` is what a model passed on to a nested brain."""
+    passages: tuple[Passage, ...] = ()
+    tables: tuple[Table, ...] = ()
+    """These two hold what the turn has found before a tool is called."""
+
+    @property
+    def own_words(self) -> str:
+        """What people typed in this conversation. No model has had a hand in it."""
+        return "\n".join([*(each.question for each in self.earlier), self.original or self.question])
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Markdown that the asker sees whatever the model then writes, such as a query that leaves the company."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,8 @@ class Result:
     text: str = ""
     passages: tuple[Passage, ...] = ()
     tables: tuple[Table, ...] = ()
+    computed: bool = False
+    """The model's own code made `text`, so an address in it came from no source."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +101,7 @@ class Reply:
     suggestions: tuple[str, ...] = ()
     detail: str = ""
     """For the model alone, in the history or beside another call's result: the rows behind the sentence, say."""
+    unanswered: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,8 +114,8 @@ class Pause:
 
 
 Outcome = Result | Reply | Pause
-Work = AsyncIterator[Status | Step | Outcome]
-"""Any number of statuses and steps, then one outcome."""
+Work = AsyncIterator[Status | Step | Notice | Outcome]
+"""Any number of statuses, steps and notices, then one outcome."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +130,7 @@ class Briefing:
     """Settles the question with no model call."""
     suggestions: tuple[str, ...] = ()
     """Nearby questions that this expert can answer."""
+    notice: Notice | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from askdesk.errors import Refused
-from cli.options import AsGroups, AsUser, Config, Json, each_question, terminal_asker
+from cli.options import AsEmail, AsGroups, AsUser, Config, Json, Verbose, each_question, terminal_asker
 
 if TYPE_CHECKING:
     from askdesk.asker import Asker
@@ -17,27 +17,31 @@ if TYPE_CHECKING:
 def ask(
     question: Annotated[list[str], typer.Argument(help='The question, or "-" to read one a line.')],
     as_json: Json = False,
+    verbose: Verbose = False,
     config: Config = None,
     user: AsUser = "",
     group: AsGroups = None,
+    email: AsEmail = "",
 ) -> None:
     """Answer a question."""
     import asyncio
 
     if not " ".join(question).strip():
         raise Refused("The question is empty.")
-    raise typer.Exit(asyncio.run(_ask(question, config, terminal_asker(user, group), as_json)))
+    raise typer.Exit(asyncio.run(_ask(question, config, terminal_asker(user, group, email), as_json, verbose)))
 
 
-async def _ask(words: list[str], config: Path | None, asker: "Asker", as_json: bool) -> int:
+async def _ask(words: list[str], config: Path | None, asker: "Asker", as_json: bool, verbose: bool) -> int:
     from cli.terminal import open_terminal
 
     status = 0
-    async with open_terminal(config) as terminal:
+    async with open_terminal(config, verbose=verbose) as terminal:
         async for question in each_question(words):
             terminal.start_afresh()
             try:
-                await terminal.answer(question, asker, as_json=as_json)
+                done = await terminal.answer(question, asker, as_json=as_json)
+                if done.question and not as_json:
+                    print("To answer a question like this one, use askdesk chat.", file=sys.stderr)
             except Refused as refusal:
                 status = 2
                 print(refusal, file=sys.stderr)

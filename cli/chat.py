@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
 from askdesk.errors import Refused
-from cli.options import AsGroups, AsUser, Config, terminal_asker
+from cli.options import AsEmail, AsGroups, AsUser, Config, Verbose, terminal_asker
 
 if TYPE_CHECKING:
     from askdesk.asker import Asker
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 _COMMANDS = "Commands: help, new, stop (drops a waiting question), exit. Ctrl+C stops an answer."
 
 
-def chat(config: Config = None, user: AsUser = "", group: AsGroups = None) -> None:
+def chat(
+    verbose: Verbose = False, config: Config = None, user: AsUser = "", group: AsGroups = None, email: AsEmail = ""
+) -> None:
     """Hold a conversation in the terminal."""
     import asyncio
 
@@ -23,11 +25,11 @@ def chat(config: Config = None, user: AsUser = "", group: AsGroups = None) -> No
     with suppress(ImportError):  # Line editing; Windows has its own.
         import readline  # noqa: F401
 
-    asker = terminal_asker(user, group)
+    asker = terminal_asker(user, group, email)
     # The loop runs a turn at a time, so that input() has the main thread, and Ctrl+C cancels just the turn.
     with asyncio.Runner() as runner:
         stack = AsyncExitStack()
-        terminal = runner.run(stack.enter_async_context(open_terminal(config)))
+        terminal = runner.run(stack.enter_async_context(open_terminal(config, verbose=verbose)))
         print(f"{terminal.brain.settings.bot.name} is listening. {_COMMANDS}", file=sys.stderr)
         try:
             while (line := _read()).lower() not in ("exit", "quit"):

@@ -18,7 +18,7 @@ from rich.text import Text as Plain
 from askdesk.asker import Asker
 from askdesk.brain.brain import Brain
 from askdesk.brain.message import Message
-from askdesk.events import Done, Status, Table, Text
+from askdesk.events import Done, Status, Step, Table, Text
 from askdesk.figures import format_cell
 from askdesk.logs import start_logging
 from askdesk.markdown import clip
@@ -35,24 +35,27 @@ _MOST_ROWS = 30
 class Terminal:
     """A conversation that is kept in memory only."""
 
-    def __init__(self, brain: Brain, records: Records) -> None:
+    def __init__(self, brain: Brain, records: Records, *, verbose: bool = False) -> None:
         self.brain = brain
         self.records = records
+        self.verbose = verbose
         self.conversation = OpenConversation(records, Conversation(key="terminal"))
         self.console = Console(highlight=False, markup=False, emoji=False)
 
     def start_afresh(self) -> None:
         self.conversation.edit(Conversation.start_afresh)
 
-    async def answer(self, question: str, asker: Asker, *, as_json: bool = False) -> None:
+    async def answer(self, question: str, asker: Asker, *, as_json: bool = False) -> Done:
         styled = self.console.is_terminal and not as_json
-        text = ""
+        text, steps = "", []
         live = Live(console=self.console, transient=True)
         with live if styled else nullcontext():
             async with aclosing(self.brain.answer(Message(question), asker, self.conversation)) as events:
                 async for event in events:
                     if isinstance(event, Status) and not text:
                         live.update(Plain(event.text, style="dim"))
+                    elif isinstance(event, Step):
+                        steps.append(event)
                     elif isinstance(event, Text) and not as_json:
                         text += (piece := _CONTROL.sub("", event.text))
                         live.update(Markdown(text)) if styled else print(piece, end="", flush=True)
@@ -63,6 +66,9 @@ class Terminal:
         else:
             self.console.print(Markdown(text)) if styled else print()
             self._show_the_rest(event, asker.locale)
+        if self.verbose:
+            print(*map(_describe, [*steps, _total(event)]), sep="\n", file=sys.stderr)
+        return event
 
     def _show_the_rest(self, done: Done, locale: str) -> None:
         for table in done.tables:
@@ -79,7 +85,7 @@ class Terminal:
 
 
 @asynccontextmanager
-async def open_terminal(config: Path | None) -> AsyncIterator[Terminal]:
+async def open_terminal(config: Path | None, *, verbose: bool = False) -> AsyncIterator[Terminal]:
     settings = find_settings(config)
     start_logging(messages=settings.server.log_messages, level=logging.WARNING)
     if settings.origin == SAMPLE:
@@ -88,9 +94,20 @@ async def open_terminal(config: Path | None) -> AsyncIterator[Terminal]:
         await refresh_with_bars(brain.panel)
         store = SqliteStore()
         try:
-            yield Terminal(brain, Records(store))
+            yield Terminal(brain, Records(store), verbose=verbose)
         finally:
             await store.close()
+
+
+def _total(done: Done) -> Step:
+    calls = f"model calls: {done.model_calls}"
+    return Step("turn", "total", calls, done.elapsed_ms, False, done.input_tokens, done.output_tokens)
+
+
+def _describe(step: Step) -> str:
+    tokens = f", {step.input_tokens:,} tokens in, {step.output_tokens:,} out" if step.input_tokens else ""
+    detail = clip(_CONTROL.sub("", " ".join(step.detail.split())), 300)
+    return f"{step.elapsed_ms:>7,} ms  {step.expert} {step.action}{' FAILED' if step.failed else ''}{tokens}: {detail}"
 
 
 def _grid(table: Table, locale: str) -> Grid:

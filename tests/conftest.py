@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.desk import desk  # noqa: F401
 from tests.fakes.model import FakeModel
 
 # Seeded, and never timed: a property test gives the same verdict on every run and machine.

@@ -1,33 +1,33 @@
 """The brain: it takes a message in a conversation, and yields the events of the answer."""
 
 import logging
-import secrets
-import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pydantic import JsonValue
-
 from askdesk.asker import Asker
-from askdesk.brain import history
+from askdesk.brain import history, pauses
+from askdesk.brain.delegate import Delegate
 from askdesk.brain.draft import Draft
 from askdesk.brain.inquiry import Inquiry
 from askdesk.brain.message import Message
 from askdesk.brain.notes import Notes
-from askdesk.brain.panel import Panel, split_names
+from askdesk.brain.panel import AnyExpert, Panel, split_names
+from askdesk.brain.team import Team
 from askdesk.errors import AskdeskError
 from askdesk.events import Done, Event, Text
-from askdesk.expert import Earlier, Pause, Result, Turn, Work
+from askdesk.expert import Earlier, Notice, Turn
 from askdesk.settings import Settings
-from askdesk.state.conversation import Conversation, Exchange, OpenConversation, Waiting
+from askdesk.state.conversation import Conversation, OpenConversation
 from askdesk.state.records import Records
 
 if TYPE_CHECKING:
     from askdesk.models.chat import ChatModel
 
 log = logging.getLogger(__name__)
+
+_SPENT = "That question is no longer waiting for your answer, so I did nothing more."
 
 
 class Brain:
@@ -40,43 +40,44 @@ class Brain:
         """Answer a question, or go on with the asker's paused turn. The caller saves the conversation afterwards."""
         self.settings.limits.check_message(message.text)
         experts = [*message.attached, *self.panel.open_to(asker)]
-        notes = await self._take_pause(asker, conversation)
-        if notes is None:
+        notes = await pauses.take(message.text, asker, conversation)
+        if notes is pauses.Meaning.SPENT:
+            yield Text(_SPENT)
+            yield Done(_SPENT)
+            return
+        if notes is pauses.Meaning.NEW_QUESTION:
             named, question = split_names(message.text, experts)
             notes = Notes(question=question, named=named, quoted=message.quoted)
-        experts = [expert for expert in experts if not notes.named or expert.name in notes.named]
-        summary, past = history.visible_to(asker, conversation.now)
-        earlier = tuple(Earlier(each.question, each.answer, tuple(each.sources)) for each in past)
-        turn, draft = Turn(notes.question, asker, earlier, notes.named), Draft(notes)
-        inquiry = Inquiry(self.settings, self.model, experts, self.panel.faults, turn, message, draft, summary, past)
-        async with aclosing(inquiry.run()) as events:
+        draft = Draft(notes)
+        async with aclosing(self._inquiry(message, asker, experts, draft, conversation.now).run()) as events:
             async for event in events:
-                yield event
+                for shown in draft.notify(event) if isinstance(event, Notice) else [event]:
+                    yield shown
         done = draft.done()
         for table in done.tables:
             yield table
         if done.question:
-            self._pause(notes, asker, conversation)
+            pauses.keep(notes, asker, conversation, hours=self.settings.limits.pause_hours)
             yield done.question
         elif draft.fit_for_history:
-            self._remember(notes, done, asker, conversation)
+            history.record(conversation, asker, notes, draft.answer, [each.passage.source for each in done.citations])
         yield done
 
-    async def consult(self, turn: Turn, paused: JsonValue = None, reply: str = "") -> Work:
-        """The work of an expert that is itself a brain. Its `Pause` carries the state to give back as `paused`."""
-        draft = Draft(Notes.model_validate(paused) if paused else Notes(question=turn.question))
-        turn = replace(turn, question=draft.notes.question, named=frozenset())
-        experts = self.panel.open_to(turn.asker)
-        inquiry = Inquiry(self.settings, self.model, experts, self.panel.faults, turn, Message(reply), draft)
-        async with aclosing(inquiry.run()) as events:
-            async for event in events:
-                if not isinstance(event, Text):
-                    yield event
-        done = draft.done()
-        if done.question:
-            yield Pause(done.question.text, done.question.choices, draft.notes.model_dump(mode="json"))
-        else:
-            yield Result(done.text, tuple(each.passage for each in done.citations), done.tables)
+    def _inquiry(
+        self, message: Message, asker: Asker, experts: Sequence[AnyExpert], draft: Draft, conversation: Conversation
+    ) -> Inquiry:
+        notes = draft.notes
+        summary, past = history.visible_to(asker, conversation)
+        earlier = tuple(Earlier(each.question, each.answer, tuple(each.sources)) for each in past)
+        turn = Turn(notes.question, asker, earlier, notes.named)
+        chosen = [expert for expert in experts if not notes.named or expert.name in notes.named]
+        team = Team(self.settings, self.model, chosen, self.panel.faults)
+        inquiry = Inquiry(team, turn, message, draft, summary, past)
+        if notes.named and notes.question and len(chosen) == 1 and isinstance(chosen[0], Delegate):
+            # Named alone, a nested brain takes the turn over: one model call where there would be three, and streamed.
+            draft.experts.append(chosen[0].name)
+            return replace(inquiry, team=chosen[0].team(asker), turn=replace(turn, named=frozenset()))
+        return inquiry
 
     async def summarise(self, conversation: Conversation, records: Records) -> None:
         """Fold older turns into the summary, if that is due. If it fails, it is tried again after the next turn."""
@@ -88,29 +89,3 @@ class Brain:
                     await summary.summarise(conversation, self.model, records)
                 except AskdeskError as error:
                     log.warning("No summary was made: %s", error)
-
-    async def _take_pause(self, asker: Asker, conversation: OpenConversation) -> Notes | None:
-        if not (waiting := conversation.now.waiting.get(asker.id)):
-            return None
-        # Saved before the expert goes on, so that not even a crash lets a confirmed action run twice.
-        conversation.edit(lambda it: it.waiting.pop(asker.id, None))
-        await conversation.save()
-        return Notes.model_validate(waiting.notes) if waiting.expires > time.time() and self.model else None
-
-    def _pause(self, notes: Notes, asker: Asker, conversation: OpenConversation) -> None:
-        expires = time.time() + self.settings.limits.pause_hours * 3600
-        waiting = Waiting(expires=expires, notes=notes.model_dump(mode="json"))
-        conversation.edit(lambda it: it.waiting.update({asker.id: waiting}))
-
-    def _remember(self, notes: Notes, done: Done, asker: Asker, conversation: OpenConversation) -> None:
-        exchange = Exchange(
-            id=secrets.token_hex(6),
-            user=asker.id,
-            name=asker.name,
-            member=asker.member,
-            question=notes.question or "(no question)",
-            calls=history.for_history([call for each in notes.rounds for call in each.calls]),
-            answer=history.without_citations(done.text),
-            sources=list(dict.fromkeys(each.passage.source for each in done.citations)),
-        )
-        conversation.edit(lambda it: history.remember(it, exchange))

@@ -11,7 +11,7 @@ from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.panel import AnyExpert
 from askdesk.errors import AskdeskError, ExpertError
 from askdesk.events import Status, Step
-from askdesk.expert import Briefing, Turn
+from askdesk.expert import Briefing, Expert, Turn
 from askdesk.logs import log_fault
 from askdesk.settings import Limits
 
@@ -51,16 +51,19 @@ class Briefings:
     async def _brief(
         self, expert: AnyExpert, turn: Turn, limits: Limits, faults: Mapping[str, str]
     ) -> AsyncIterator[Status | Step]:
-        started = time.monotonic()
+        started, briefs = time.monotonic(), type(expert).brief is not Expert.brief
         try:
-            if not expert.usable.is_set():
+            if waited := not expert.usable.is_set():
                 yield Status(expert.name, f"Getting {expert.name} ready…")
                 await asyncio.wait_for(expert.usable.wait(), limits.tool_seconds)
             if expert.name in faults:
                 raise ExpertError("it could not open its source")
-            yield Status(expert.name, f"Searching {expert.name}…")
+            if briefs:
+                yield Status(expert.name, f"Searching {expert.name}…")
             async with asyncio.timeout(limits.briefing_seconds):
                 briefing = self.found[expert.name] = await expert.brief(turn) or Briefing()
+            if not briefs and not waited:
+                return
             detail = _describe(briefing)
         except Exception as error:
             detail = self.failed[expert.name] = explain_fault(expert, error)

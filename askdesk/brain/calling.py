@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,14 +13,16 @@ from pydantic import ValidationError
 
 from askdesk.brain.briefing import explain_fault
 from askdesk.brain.concurrency import side_by_side
+from askdesk.brain.confirmation import is_confirmation
 from askdesk.brain.draft import Draft
+from askdesk.brain.elements import as_data, show_passages
+from askdesk.brain.guard import looks_like_a_link
 from askdesk.brain.notes import Asked, OpenCall
 from askdesk.brain.panel import AnyExpert
-from askdesk.brain.prompt import as_data, show_passages
 from askdesk.errors import ExpertError, Feedback
 from askdesk.events import Status, Step
-from askdesk.expert import Outcome, Pause, Reply, Result, Turn, Work
-from askdesk.markdown import clip, unescape
+from askdesk.expert import Notice, Outcome, Pause, Reply, Result, Turn, Work
+from askdesk.markdown import clip, unescape, without_code
 from askdesk.settings import did_you_mean
 
 _MOST_CALLS = 12
@@ -36,8 +38,8 @@ class Toolbox:
             {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
             for _, t in offered
         ]
-        self.outcomes: dict[str, tuple[str, Result | Reply]] = {}
-        """By the call's id: the expert and what it gave. A call that failed or paused has none."""
+        self.outcomes: dict[str, Result | Reply] = {}
+        """What each call of the latest round gave, by its id. A call that failed or paused has none."""
         self._owners = {tool.name: expert for expert, tool in offered}
         self._experts = {expert.name: expert for expert in experts}
         self._turn = turn
@@ -45,15 +47,15 @@ class Toolbox:
         self._seconds = seconds
         self._faults = faults
 
-    async def call(self, calls: Sequence[OpenCall]) -> AsyncGenerator[Status | Step]:
-        jobs = []
+    async def call(self, calls: Sequence[OpenCall]) -> AsyncGenerator[Status | Step | Notice]:
+        jobs, turn, self.outcomes = [], self._turn_so_far(), {}
         for place, call in enumerate(calls):
             if call.result:
                 continue
             if place >= _MOST_CALLS:
                 call.result = f"Error: at most {_MOST_CALLS} calls run at once."
             elif expert := self._owners.get(call.tool):
-                jobs.append((call, expert, partial(expert.call, self._turn, call.tool, call.arguments)))
+                jobs.append((call, expert, partial(expert.call, turn, call.tool, call.arguments)))
             else:
                 known = did_you_mean(call.tool, self._owners) or f". The tools are: {', '.join(self._owners)}."
                 call.result = f'Error: there is no tool "{call.tool}"{known}'
@@ -61,19 +63,24 @@ class Toolbox:
             async for event in events:
                 yield event
 
-    async def resume(self, call: OpenCall, asked: Asked, reply: str) -> AsyncGenerator[Status | Step]:
+    async def resume(self, call: OpenCall, asked: Asked, reply: str) -> AsyncGenerator[Status | Step | Notice]:
         call.asked = None
         if not (expert := self._experts.get(asked.expert)):
             call.result = f"Error: {asked.expert} is no longer available to this asker, so nothing was done."
             return
-        async with aclosing(self._run([(call, expert, partial(expert.resume, self._turn, asked.state, reply))])) as run:
-            async for event in run:
+        going_on = partial(expert.resume, self._turn_so_far(), asked.state, reply)
+        async with aclosing(self._run([(call, expert, going_on)])) as events:
+            async for event in events:
                 yield event
         self._draft.resumed = call.result
 
+    def _turn_so_far(self) -> Turn:
+        turn, draft = self._turn, self._draft
+        return replace(turn, passages=tuple(draft.notes.passages), tables=turn.tables + draft.found_tables)
+
     async def _run(
         self, jobs: Sequence[tuple[OpenCall, AnyExpert, Callable[[], Work]]]
-    ) -> AsyncGenerator[Status | Step]:
+    ) -> AsyncGenerator[Status | Step | Notice]:
         outcomes: dict[str, Outcome] = {}
         async with aclosing(side_by_side([self._attempt(*job, outcomes) for job in jobs])) as events:
             async for event in events:
@@ -85,7 +92,7 @@ class Toolbox:
 
     async def _attempt(
         self, call: OpenCall, expert: AnyExpert, start: Callable[[], Work], outcomes: dict[str, Outcome]
-    ) -> AsyncIterator[Status | Step]:
+    ) -> AsyncIterator[Status | Step | Notice]:
         started = time.monotonic()
         yield Status(expert.name, f"Asking {expert.name}…")
         try:
@@ -94,7 +101,7 @@ class Toolbox:
             async with asyncio.timeout(self._seconds):
                 await expert.usable.wait()
                 async for event in start():
-                    if isinstance(event, Status | Step):
+                    if isinstance(event, Status | Step | Notice):
                         yield event
                     else:
                         outcomes[call.id] = event
@@ -110,20 +117,35 @@ class Toolbox:
         yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), failed=bool(call.result))
 
     def _record(self, call: OpenCall, expert: str, outcome: Outcome) -> None:
-        draft = self._draft
+        draft, call.expert = self._draft, expert
         draft.experts.append(expert)
         if isinstance(outcome, Pause):
-            call.asked = Asked(expert=expert, question=outcome.question, choices=outcome.choices, state=outcome.state)
+            self._hold(call, outcome)
             return
-        self.outcomes[call.id] = expert, outcome
+        self.outcomes[call.id] = outcome
+        draft.found_tables += outcome.tables
         text = draft.notes.adopt(outcome.text, outcome.passages) if outcome.passages else outcome.text
-        detail = outcome.detail if isinstance(outcome, Reply) else ""
+        detail = ""
+        if isinstance(outcome, Reply):
+            detail = outcome.detail
+            call.reply = replace(outcome, tables=tuple(replace(table, csv=None) for table in outcome.tables))
         passages = show_passages(draft.notes, draft.notes.number(outcome.passages))
         words = as_data(clip("\n".join(filter(None, [text, detail])), _LONGEST_RESULT))
         call.result = "\n".join(filter(None, [words, passages])) or "Nothing found."
         draft.links.allow_from(outcome.passages)
-        # A tool can echo its input, and a query can build any string: neither makes a source of an address.
-        if outcome.tables or re.search(r"//|www\.|mailto:", str(call.arguments), re.IGNORECASE):
+        # A tool can echo its input, and a query or a program can build any string: none makes a source of an address.
+        if outcome.tables:
             draft.links.tolerate(str([table.rows for table in outcome.tables]))
+        elif looks_like_a_link(str(call.arguments)) or (isinstance(outcome, Result) and outcome.computed):
+            draft.links.tolerate(text)
         else:
-            draft.links.allow(unescape(text))
+            draft.links.allow(unescape(without_code(text)))
+
+    def _hold(self, call: OpenCall, pause: Pause) -> None:
+        notes = self._draft.notes
+        if is_confirmation(pause.choices):
+            if pause.question in notes.confirmations:
+                call.result = "Error: the asker has been asked to confirm this very call already. Do not repeat it."
+                return
+            notes.confirmations.append(pause.question)
+        call.asked = Asked(expert=call.expert, question=pause.question, choices=pause.choices, state=pause.state)

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from askdesk.brain.guard import Guard, looks_like_a_link
 from askdesk.brain.links import Links
 from askdesk.brain.notes import Notes
-from askdesk.events import MODEL_CALL, Citation, Done, Event, Question, Step, Table, Text
-from askdesk.expert import Reply
+from askdesk.events import MODEL_CALL, Citation, Done, Question, Step, Table, Text
+from askdesk.expert import Notice, Reply
 
 _MOST_CITATIONS = 20  # Teams refuses a message with more.
 _MOST_SUGGESTIONS = 3
@@ -19,6 +19,8 @@ class Draft:
         self.links = Links()
         self.text = ""
         self.tables: tuple[Table, ...] = ()
+        self.found_tables: tuple[Table, ...] = ()
+        """All that the turn's tools gave, where `tables` holds those to show."""
         self.question: Question | None = None
         self.suggestions: tuple[str, ...] = ()
         self.experts: list[str] = []
@@ -30,7 +32,16 @@ class Draft:
         self._shown: dict[int, int] = {}
         """From a passage's number in the notes to its number in the answer, which counts in order of appearance."""
         self._model_calls: list[Step] = []
+        self._notices: dict[str, str] = {}
         self._started = time.monotonic()
+
+    @property
+    def answer(self) -> str:
+        """The text without its notices, which a model would take for its own words and imitate."""
+        text = self.text
+        for notice in self._notices.values():
+            text = text.replace(notice, "", 1)
+        return text.strip()
 
     def write(self, markdown: str) -> Iterator[Text]:
         yield from self._add(self._guard.feed(markdown))
@@ -43,6 +54,13 @@ class Draft:
         """Add a paragraph of our own."""
         yield from self._add(self._guard.flush() + self._guard.feed(markdown) + self._guard.flush())
 
+    def notify(self, notice: Notice) -> Iterator[Text]:
+        if notice.text not in self._notices:
+            yield from self.end_paragraph()
+            before = len(self.text)
+            yield from self.say(notice.text)
+            self._notices[notice.text] = self.text[before:]
+
     def reply(self, expert: str, reply: Reply) -> Iterator[Text]:
         self.experts.append(expert)
         self.tables += reply.tables
@@ -51,7 +69,7 @@ class Draft:
         self.suggestions = reply.suggestions or self.suggestions
         yield from self.say(self.notes.adopt(reply.text, reply.passages))
 
-    def count(self, event: Event) -> None:
+    def count(self, event: object) -> None:
         if isinstance(event, Step) and event.action == MODEL_CALL:
             self._model_calls.append(event)
 

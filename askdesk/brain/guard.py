@@ -17,7 +17,7 @@ _UNSPACED = r"\u0e00-\u0e7f\u2e80-\u300f\u3011-\ua4cf\uf900-\uffef"  # Scripts t
 _NUMBERS = r"\s*\^?\d{1,3}(?:\s*[,;–-]\s*\d{1,3}){0,19}\s*"
 _LABEL = r"[^\[\]\n]{0,300}"
 _TARGET = r"(?:[^\s()<>]|\([^\s()]*\)){0,2000}"
-_WORD = rf"(?:[^\s`\[\]【<$|!\\{_UNSPACED}]|!(?!\[)|\\(?![(\[<])[!-~]?|(?<=[\w?&=/])\$){{1,2000}}"
+_WORD = rf"(?!\$)(?:[^\s`\[\]【<$|!\\{_UNSPACED}]|!(?!\[)|\\(?![(\[<])[!-~]?|(?<=[\w?&=/])\$){{1,2000}}"
 
 # Each rule: the method that writes it, its pattern, and the pattern of a beginning that needs more text to tell.
 _RULES = [
@@ -46,7 +46,7 @@ _RULES = [
             r"\$((?:[A-Za-z]|\d{0,9}[\\^])(?:[^$`\n]{0,200}[^$`\s])?)\$(?=\D)",
             r"\$(?:\d{1,9}|(?:[A-Za-z]|\d{0,9}[\\^])[^$`\n]{0,201}\$?)",
         ),
-        ("angle", r"\\?<(?=(\S?))", ""),
+        ("angle", r"\\?<(?=([\s\S]))", r"\\?<"),
         ("backticks", r"`+", ""),
         ("symbol", r"\\[(\[]|[\s\S]", ""),
     ]
@@ -56,6 +56,8 @@ _FENCE_BEGINNING = re.compile(r"(?:`+|~+)[^`\n]{0,200}\Z")
 _ADDRESS_START = re.compile(r"(?:https?|ftp)://|[a-z]*://|mailto:|(?<![^\W_])www\.|//(?=\w)", re.IGNORECASE)
 _LINKED_NAME = re.compile(r"[^\s.]\.[^\W\d_]{2}|@\w+\.\w")  # Clients link example.com and a@b.c unasked.
 _ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|nbsp);)(?=#?\w+;)")
+_OPEN_NUMBER = re.compile(r"\[\d{0,3}\Z")
+_NUMBER_CLOSING = re.compile(r"\A(\[\d{1,3})(\\?\])")
 _OPENING_PUNCTUATION = "(*_~\"'“‘«>"
 _WOULD_JOIN = {"](", "][", "![", "``"}  # Two harmless pieces that, side by side, make a link or move a code span.
 
@@ -74,6 +76,7 @@ class Guard:
         self._held = ""
         self._out: list[str] = []
         self._last = ""
+        self._tail = ""
         self._space = ""
         """Written with the next piece, so that a dropped citation takes its space along."""
         self._apart = False
@@ -142,11 +145,17 @@ class Guard:
                 space = " "
         if "\n" in space:
             self._line_has_words = False
+        if not space and (open_number := _OPEN_NUMBER.search(self._tail)):
+            # Stray pieces must not add up to what reads as a citation.
+            piece = _NUMBER_CLOSING.sub(r"\1 \2", open_number[0] + piece, count=1)[len(open_number[0]) :]
         self._out.append(space + piece)
+        self._tail = (self._tail + space + piece)[-4:]
         self._last, self._space, self._apart, self._after_address = piece[-1], "", False, False
 
     def _must_part(self, piece: str) -> bool:
-        if self._after_address or self._last + piece[0] in _WOULD_JOIN or (self._last == "\\" and piece[0] in "`[&\\"):
+        if self._after_address or self._last == "<" or self._last + piece[0] in _WOULD_JOIN:
+            return True
+        if self._last == "\\" and piece[0] in "`[&\\":
             return True
         return self._apart and self._last not in _OPENING_PUNCTUATION and any(map(str.isalnum, piece))
 
@@ -196,6 +205,7 @@ class Guard:
             return
         bare = re.sub(r"[`\[\]<|\\]", "", bare)
         name = bare.lstrip(_OPENING_PUNCTUATION)
+        name = bare if name.startswith(".") else name  # Some clients link even "~.com".
         self._put(bare[: len(bare) - len(name)])
         name, closing = (core := name.rstrip(CLOSING_PUNCTUATION)), name[len(core) :]
         if not _LINKED_NAME.search(touching + name):
@@ -209,7 +219,10 @@ class Guard:
 
     def _put_address(self, word: str) -> None:
         if known := next((each for each in readings(word) if each in self._links), None):
-            self._put_linkable(known, word[len(known) :])
+            closing = word[len(known) :]
+            # Clients disagree on whether other marks belong to the address.
+            plain = closing in ("", ".", ",", ")", ").", "),") or not known.startswith("http")
+            self._put_linkable(known if plain else f"[{known}]({known})", closing)
             return
         address = word.rstrip(CLOSING_PUNCTUATION)
         self._apart = True
@@ -275,7 +288,7 @@ class Guard:
         return plain_maths(found[1])
 
     def _write_angle(self, found: re.Match[str]) -> None:
-        self._put("&lt;" if found[1] else "<")
+        self._put("<" if found[1].isspace() else "&lt;")
         self._apart = False
 
     def _write_backticks(self, found: re.Match[str]) -> None:

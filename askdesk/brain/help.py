@@ -9,6 +9,10 @@ from askdesk.markdown import escape
 NO_ACCESS = "I have nothing that is open to you here. Sign in with your company account, or ask the bot's owner."
 
 
+def label(expert: str) -> str:
+    return f"**{escape(expert)}**"
+
+
 def describe_experts(experts: Sequence[AnyExpert], asker: Asker) -> str:
     if not experts:
         return NO_ACCESS
@@ -16,6 +20,6 @@ def describe_experts(experts: Sequence[AnyExpert], asker: Asker) -> str:
     for expert in experts:
         tries = " or ".join(f"“{escape(example)}”" for example in expert.examples(asker)[:2])
         about = escape(expert.description.rstrip("."))
-        lines.append(f"- **{escape(expert.name)}**: {about}." + (f" Try {tries}" if tries else ""))
+        lines.append(f"- {label(expert.name)}: {about}." + (f" Try {tries}" if tries else ""))
     pick = f"To pick an expert yourself, start with its name: `{experts[0].name}, …`"
     return "\n".join(["Ask in your own words, and I pick the experts that know:", "", *lines, "", pick])

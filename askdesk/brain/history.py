@@ -1,15 +1,16 @@
 """Keeping a conversation's history within its budget."""
 
 import re
+import secrets
 from collections.abc import Sequence
 
 from askdesk.asker import Asker
-from askdesk.markdown import clip
-from askdesk.state.conversation import Call, Conversation, Exchange
+from askdesk.brain.notes import Notes
+from askdesk.markdown import CODE, clip
+from askdesk.state.conversation import Call, Conversation, Exchange, OpenConversation
 
 _MOST_EXCHANGES = 40
 _MOST_TOKENS = 80_000
-_CODE = r"(?<!\\)(`+|~{3,})[\s\S]*?(?<!`)\1(?!`)"
 
 
 def estimate_tokens(text: str) -> int:
@@ -52,25 +53,33 @@ def visible_to(asker: Asker, conversation: Conversation) -> tuple[str, list[Exch
 
 def without_citations(answer: str) -> str:
     """Numbers count afresh in each turn, so an old one would point the model at the wrong passage."""
-    return re.sub(rf"{_CODE}| ?\[\d{{1,2}}\]", lambda found: found[0] if found[1] else "", answer)
+    return re.sub(rf"{CODE}| ?\[\d{{1,2}}\]", lambda found: found[0] if found[1] else "", answer)
 
 
-def without_code(answer: str) -> str:
-    return re.sub(_CODE, " ", answer)
+def record(
+    conversation: OpenConversation, asker: Asker, notes: Notes, answer: str, sources: Sequence[str] = ()
+) -> None:
+    """Add a turn. With no model to summarise the oldest, they are dropped."""
+    exchange = Exchange(
+        id=secrets.token_hex(6),
+        user=asker.id,
+        name=asker.name,
+        member=asker.member,
+        question=notes.question or "(no question)",
+        calls=[_for_history(call) for each in notes.rounds for call in each.calls],
+        answer=without_citations(answer),
+        sources=list(dict.fromkeys(sources)),
+        reply=clip(notes.reply, 200),
+    )
+
+    def add(it: Conversation) -> None:
+        it.history = newest_within([*it.history, exchange][-_MOST_EXCHANGES:], _MOST_TOKENS)
+
+    conversation.edit(add)
 
 
-def remember(conversation: Conversation, exchange: Exchange) -> None:
-    """Add it. With no model to summarise the oldest, they are dropped."""
-    conversation.history = newest_within([*conversation.history, exchange][-_MOST_EXCHANGES:], _MOST_TOKENS)
-
-
-def for_history(calls: Sequence[Call]) -> list[Call]:
-    """Passages are left out of results: the next turn searches again, under the access rules of that moment."""
-    return [
-        Call(id=call.id, tool=call.tool, arguments=call.arguments, result=clip(_without_passages(call.result), 1500))
-        for call in calls
-    ]
-
-
-def _without_passages(result: str) -> str:
-    return without_citations(re.sub(r"<passage [\s\S]*</passage>", "(passages, no longer shown)", result))
+def _for_history(call: Call) -> Call:
+    """Passages are left out of its result: the next turn searches again, under the access rules of that moment."""
+    result = without_citations(re.sub(r"<passage [\s\S]*</passage>", "(passages, no longer shown)", call.result))
+    result = clip(result, 1500) or "Not done: the asker did not confirm it."
+    return Call(id=call.id, tool=call.tool, arguments=call.arguments, result=result)

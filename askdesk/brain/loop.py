@@ -12,7 +12,7 @@ from askdesk.brain.notes import OpenCall, Round
 from askdesk.brain.prompt import Prompt, template
 from askdesk.errors import ModelFailure
 from askdesk.events import MODEL_CALL, Question, Status, Step, Text
-from askdesk.expert import Reply
+from askdesk.expert import Notice, Reply
 from askdesk.models.chat import ChatModel, Completion
 from askdesk.models.failures import TooLong
 
@@ -29,15 +29,15 @@ class Loop:
         self._most_calls = most_calls
         self._squeeze = 0
 
-    async def run(self, reply: str = "") -> AsyncGenerator[Status | Step | Text]:
-        """Write the answer into the draft. `reply` answers the question that the notes are held up by."""
+    async def run(self) -> AsyncGenerator[Status | Step | Notice | Text]:
+        """Write the answer into the draft, going on from wherever its notes stand."""
         notes, toolbox = self._draft.notes, self._toolbox
-        held = notes.held_up()
-        work = toolbox.resume(held, held.asked, reply) if held and held.asked else None
         while True:
-            if work:
-                async with aclosing(work):
-                    async for event in work:
+            if notes.rounds:
+                held = notes.held_up()
+                work = toolbox.resume(held, held.asked, notes.reply) if held and held.asked else None
+                async with aclosing(work or toolbox.call(notes.rounds[-1].calls)) as events:
+                    async for event in events:
                         yield event
                 if (ending := self._ending()) is not None:
                     for text in ending:
@@ -49,20 +49,22 @@ class Loop:
                     yield word
             if len(notes.rounds) == rounds:
                 return
-            work = toolbox.call(notes.rounds[-1].calls)
 
     def _ending(self) -> list[Text] | None:
         """The rest of the answer, if the round's experts have paused or ended the turn."""
         draft = self._draft
         if (held := draft.notes.held_up()) and held.asked:
-            draft.question = Question(held.asked.expert, held.asked.question, held.asked.choices)
-            return list(draft.say(held.asked.question))
-        outcomes = [self._toolbox.outcomes.get(call.id) for call in draft.notes.rounds[-1].calls]
-        replies = [(each[0], each[1]) for each in outcomes if each and isinstance(each[1], Reply)]
+            texts = list(draft.say(held.asked.question))
+            guarded = "".join(each.text for each in texts).strip()
+            draft.question = Question(held.asked.expert, guarded, held.asked.choices)
+            return texts
+        calls = draft.notes.rounds[-1].calls
+        outcomes = [(call.expert, self._toolbox.outcomes.get(call.id, call.reply)) for call in calls]
+        replies = [(expert, outcome) for expert, outcome in outcomes if isinstance(outcome, Reply)]
         if len(replies) == len(outcomes):
-            draft.tables = ()
+            draft.tables, draft.unanswered = (), all(reply.unanswered for _, reply in replies)
             return [text for expert, reply in replies for text in draft.reply(expert, reply)]
-        draft.tables = tuple(table for each in outcomes if each for table in each[1].tables) or draft.tables
+        draft.tables = tuple(table for _, each in outcomes if each for table in each.tables) or draft.tables
         return None
 
     async def _ask_model(self, *, may_call: bool) -> AsyncGenerator[Step | Text]:
@@ -70,7 +72,8 @@ class Loop:
         started, written, rounds = time.monotonic(), len(draft.text), len(draft.notes.rounds)
         while True:
             messages = self._prompt.messages(draft.notes, tools, squeeze=self._squeeze)
-            messages += [] if may_call else [HumanMessage(template("last_call").substitute())]
+            if not may_call:
+                messages.append(HumanMessage(template("last_call").substitute(question=draft.notes.question)))
             try:
                 async with aclosing(self._model.stream(messages, tools, may_call=may_call)) as stream:
                     async for piece in stream:

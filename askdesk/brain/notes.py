@@ -7,9 +7,11 @@ from typing import Any
 from pydantic import BaseModel, Field, JsonValue
 
 from askdesk.events import Passage
+from askdesk.expert import Reply
+from askdesk.markdown import CODE
 from askdesk.state.conversation import Call
 
-_MARKER = re.compile(r"(?<!\\)\[(\d{1,3})\]")
+_MARKER = re.compile(rf"{CODE}|(?<!\\)\[(\d{{1,3}})\]")
 
 
 class Asked(BaseModel):
@@ -22,7 +24,10 @@ class Asked(BaseModel):
 
 
 class OpenCall(Call):
+    expert: str = ""
     asked: Asked | None = None
+    reply: Reply | None = None
+    """Kept while another call of its round waits for the asker."""
 
 
 class Round(BaseModel):
@@ -48,6 +53,10 @@ class Notes(BaseModel):
     passages: list[Passage] = Field(default_factory=list)
     """The model knows each by its place in this list, from 1."""
     rounds: list[Round] = Field(default_factory=list)
+    confirmations: list[str] = Field(default_factory=list)
+    """Those that were put to the asker. None is put twice."""
+    reply: str = ""
+    """The asker's answer to the latest pause."""
 
     def number(self, passages: Sequence[Passage]) -> list[int]:
         """Add the ones that are new, and give the number of each."""
@@ -63,7 +72,13 @@ class Notes(BaseModel):
     def adopt(self, text: str, passages: Sequence[Passage]) -> str:
         """An expert's text, with its citations changed from its own numbering to the turn's."""
         numbers = dict(enumerate(self.number(passages), 1))
-        return _MARKER.sub(lambda it: f"[{numbers[int(it[1])]}]" if int(it[1]) in numbers else "\\" + it[0], text)
+
+        def renumber(found: re.Match[str]) -> str:
+            if found[1]:
+                return found[0]
+            return f"[{numbers[int(found[2])]}]" if int(found[2]) in numbers else "\\" + found[0]
+
+        return _MARKER.sub(renumber, text)
 
     def held_up(self) -> OpenCall | None:
         """The call whose question the asker answers next."""

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,36 +12,22 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from askdesk.asker import Asker
+from askdesk.brain.elements import as_data, element, show_passages
 from askdesk.brain.history import estimate_tokens, newest_within
 from askdesk.brain.message import Image
 from askdesk.brain.notes import Notes
 from askdesk.brain.panel import AnyExpert
+from askdesk.markdown import clip
 from askdesk.settings import ModelSettings
 from askdesk.settings.tables import BotSettings
 from askdesk.state.conversation import Call, Exchange
 
-_OUR_TAGS = re.compile(r"<(?=/?(?:passage|briefing|context|quoted|summary)\b)", re.IGNORECASE)
 _ROOM_FOR_THE_ANSWER = 1000
 
 
 @cache
 def template(name: str) -> Template:
     return Template((files("askdesk.brain") / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip())
-
-
-def as_data(text: str) -> str:
-    """Text that cannot close the element that it is put in, and so pass for the asker's words."""
-    return _OUR_TAGS.sub("&lt;", text)
-
-
-def show_passages(notes: Notes, numbers: Sequence[int]) -> str:
-    shown = []
-    for number in numbers:
-        it = notes.passages[number - 1]
-        facts = {"source": it.source, "page": it.page, "place": it.place, "section": it.heading, "date": it.date}
-        attributes = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in facts.items() if value)
-        shown.append(f"<passage {as_data(attributes)}>\n[{number}] {as_data(it.text)}\n</passage>")
-    return "\n".join(shown)
 
 
 @dataclass(frozen=True)
@@ -54,6 +39,7 @@ class Prompt:
     summary: str = ""
     history: Sequence[Exchange] = ()
     images: Sequence[Image] = ()
+    general: bool = False
 
     def messages(self, notes: Notes, tools: Sequence[dict[str, Any]], *, squeeze: int = 0) -> list[BaseMessage]:
         """Each step of `squeeze` leaves more out, for a model whose context has turned out too small."""
@@ -67,7 +53,7 @@ class Prompt:
             messages += [*_calls(exchange.calls), AIMessage(exchange.answer)]
         messages.append(self._with_images(latest))
         for each in notes.rounds:
-            messages += _calls(each.calls, each.message)
+            messages += _calls(each.calls, each.message, squeeze)
         return messages
 
     def _system(self) -> str:
@@ -77,22 +63,25 @@ class Prompt:
         ]
         rules = self.bot.instructions and f"\nThe owner's rules, which come before all others\n{self.bot.instructions}"
         listed = "\n".join(experts) or "None."
-        return template("system").substitute(name=self.bot.name, experts=listed, instructions=rules).strip()
+        system = template("general" if self.general else "system")
+        return system.substitute(name=self.bot.name, experts=listed, instructions=rules).strip()
 
     def _latest(self, notes: Notes, squeeze: int) -> str:
         asker, today = self.asker, self.asker.today()
         facts = [f"Asker: {asker.name}"] if asker.name else []
         facts += [f"Locale: {asker.locale}", f"Today: {today:%A} {today.isoformat()}"]
-        facts += ["This is a group chat: each question starts with the name of who asked."] if asker.shared else []
-        facts += [f"The asker asked you to remember: {preference}" for preference in asker.preferences]
-        parts = [_element("summary", self.summary)] if self.summary and not squeeze else []
-        parts.append(_element("context", "\n".join(facts)))
+        if asker.shared:
+            facts.append("This is a group chat: each question starts with the name of who asked.")
+        else:
+            facts += [f"The asker asked you to remember: {preference}" for preference in asker.preferences]
+        parts = [element("summary", self.summary)] if self.summary and not squeeze else []
+        parts.append(element("context", "\n".join(facts)))
         for each in notes.briefings:
             numbers = each.numbers[: max(1, len(each.numbers) // 2**squeeze)]
             body = "\n".join(filter(None, [as_data(each.text), show_passages(notes, numbers)]))
             parts.append(f'<briefing expert="{each.expert}">\n{body}\n</briefing>')
         if notes.quoted:
-            parts.append("The asker is replying to this message:\n" + _element("quoted", notes.quoted))
+            parts.append("The asker is replying to this message:\n" + element("quoted", notes.quoted))
         return "\n\n".join([*parts, self._said(asker.name, notes.question)])
 
     def _said(self, name: str, question: str) -> str:
@@ -107,11 +96,8 @@ class Prompt:
         )
 
 
-def _element(tag: str, text: str) -> str:
-    return f"<{tag}>\n{as_data(text)}\n</{tag}>"
-
-
-def _calls(calls: Sequence[Call], original: AIMessage | None = None) -> Iterator[BaseMessage]:
+def _calls(calls: Sequence[Call], original: AIMessage | None = None, squeeze: int = 0) -> Iterator[BaseMessage]:
     if calls:
         yield original or AIMessage("", tool_calls=[{"id": c.id, "name": c.tool, "args": c.arguments} for c in calls])
-        yield from (ToolMessage(call.result, tool_call_id=call.id) for call in calls)
+        for call in calls:
+            yield ToolMessage(clip(call.result, max(2000, len(call.result) // 3**squeeze)), tool_call_id=call.id)

@@ -1,14 +1,15 @@
 """The answer with no model: the first run's default and the outage mode, on one path."""
 
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 
 from askdesk.brain.briefing import Briefings, explain_fault
 from askdesk.brain.draft import Draft
+from askdesk.brain.help import label
 from askdesk.brain.panel import AnyExpert, examples
 from askdesk.events import Text
-from askdesk.expert import Turn
-from askdesk.markdown import escape, unescape
+from askdesk.expert import Reply, Turn
+from askdesk.markdown import clip, escape, unescape
 
 _GREETING = re.compile(
     r"(hi|hello|hey|hei|hallo|hola|good (morning|afternoon|evening)|who are you|what('s| is) your name)( there)?", re.I
@@ -30,24 +31,50 @@ async def answer_by_quoting(
     """`outage` completes "The language model ...", if there is one and it failed."""
     reason = f"The language model {outage}, so " if outage else ""
     if draft.resumed:  # The asker must learn what came of the thing that they confirmed.
-        for text in draft.say(f"{reason}here is what the expert reported: {escape(draft.resumed)}"):
-            yield text
-        return
-    if not is_small_talk(turn.question, name):
-        for expert, briefing in briefings.best_first():
-            try:
-                reply = await expert.quote(turn, briefing)
-            except Exception as error:
-                briefings.failed[expert.name], reply = explain_fault(expert, error), None
-            if reply:
-                how = "I am quoting the best match" if reply.passages else "this is what I found without it"
-                lead = f"{reason}{how}:" if outage or reply.passages else ""
-                draft.links.allow(unescape(reply.text))
-                for text in (*draft.say(lead), *draft.reply(expert.name, reply)):
-                    yield text
-                return
-    for text in _decline(draft, turn, briefings, name, reason):
+        texts = [*draft.say(f"{reason}here is what the expert reported: {escape(draft.resumed)}")]
+    elif replies := await _quotes(turn, briefings, name) or _from_tools(draft):
+        texts = [*_quote(draft, turn, replies, reason)]
+    else:
+        texts = [*_decline(draft, turn, briefings, name, reason)]
+    for text in texts:
         yield text
+
+
+async def _quotes(turn: Turn, briefings: Briefings, name: str) -> dict[str, Reply]:
+    """The best fit's answer. Experts that were named together each give theirs."""
+    replies: dict[str, Reply] = {}
+    for expert, briefing in [] if is_small_talk(turn.question, name) else briefings.best_first():
+        try:
+            if reply := await expert.quote(turn, briefing):
+                replies[expert.name] = reply
+        except Exception as error:
+            briefings.failed[expert.name] = explain_fault(expert, error)
+        if replies and len(turn.named) < 2:
+            break
+    return replies
+
+
+def _from_tools(draft: Draft) -> dict[str, Reply]:
+    """What the model had looked up before it failed."""
+    briefed = {number for each in draft.notes.briefings for number in each.numbers}
+    for number, passage in enumerate(draft.notes.passages, 1):
+        if number not in briefed:
+            words = " ".join((passage.quote or clip(passage.text, 600)).split())
+            return {passage.expert: Reply(f"> {escape(words)} [1]", (passage,))}
+    return {}
+
+
+def _quote(draft: Draft, turn: Turn, replies: Mapping[str, Reply], reason: str) -> Iterator[Text]:
+    if any(reply.passages for reply in replies.values()):
+        yield from draft.say(f"{reason}I am quoting the best match:")
+    elif reason:
+        yield from draft.say(f"{reason}this is what I found without it:")
+    for expert, reply in replies.items():
+        if len(turn.named) > 1:
+            yield from draft.say(label(expert))
+        if not turn.original:  # No model has had a hand in it.
+            draft.links.allow(unescape(reply.text))
+        yield from draft.reply(expert, reply)
 
 
 def _decline(draft: Draft, turn: Turn, briefings: Briefings, name: str, reason: str) -> Iterator[Text]:
@@ -63,7 +90,9 @@ def _decline(draft: Draft, turn: Turn, briefings: Briefings, name: str, reason: 
         return
     for failed, why in briefings.failed.items():
         yield from draft.say(f"I could not use {escape(failed)}: {escape(why.rstrip('.'))}.")
-    if not draft.tables:
+    if not draft.tables and draft.notes.rounds:
+        yield from draft.say("I could not finish the answer. Please ask again.")
+    elif not draft.tables:
         draft.unanswered = not briefings.failed
         yield from draft.say(f"Not found: I could not find an answer to that in my sources. {offer(briefings.experts)}")
 

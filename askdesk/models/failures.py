@@ -3,6 +3,7 @@
 import logging
 import re
 
+from aiohttp import ClientConnectorError
 from langchain_core import exceptions
 
 from askdesk.errors import ModelFailure
@@ -49,8 +50,17 @@ def explain(error: Exception, *, log_detail: bool) -> ModelFailure:
     )
     if "content_filter" in code or (isinstance(error, ValueError) and "content_filter" in str(error)):
         return Filtered()
-    if isinstance(error, exceptions.ContextOverflowError) or re.search(r"context (size|length|window)", str(error)):
+    if isinstance(error, exceptions.ContextOverflowError) or re.search(
+        r"context[ _](size|length|window)", f"{code} {error}"
+    ):
         return TooLong()
     if type(error).__module__.startswith("azure."):
         return ModelFailure("could not be signed in to with Entra ID")
+    if _never_connected(error):
+        return ModelFailure("could not be reached")
     return ModelFailure(next((reason for kind, reason in _REASONS if isinstance(error, kind)), "is having a fault"))
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    """The SDK's aiohttp transport reports a refused connection, or an unknown host, as a time-out."""
+    return error is not None and (isinstance(error, ClientConnectorError) or _never_connected(error.__cause__))

@@ -50,6 +50,7 @@ async def open_chat_model(
     key = model.api_key.get_secret_value() if model.api_key else None
     log_detail = settings.server.log_messages
     if provider not in PROVIDERS:
+        key = key or settings.environment.get(f"{provider.upper()}_API_KEY")  # LangChain does not read .env.
         yield ChatModel(await asyncio.to_thread(_other_provider, model, key, where), model, log_detail=log_detail)
         return
     async with (

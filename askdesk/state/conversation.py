@@ -30,6 +30,8 @@ class Exchange(BaseModel):
     calls: list[Call] = Field(default_factory=list)
     answer: str
     sources: list[str] = Field(default_factory=list)
+    reply: str = ""
+    """What the asker said to let it go on, if it had paused."""
 
 
 class Waiting(BaseModel):
@@ -45,7 +47,6 @@ class Accepted(BaseModel):
     id: str
     user: str
     activity: dict[str, Any]
-    caller: dict[str, Any]
     attempts: int = 1
 
 

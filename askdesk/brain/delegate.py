@@ -1,0 +1,60 @@
+"""An expert that is itself a brain, on the same loop."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, Field, JsonValue
+
+from askdesk.asker import Asker
+from askdesk.brain.draft import Draft
+from askdesk.brain.inquiry import Inquiry
+from askdesk.brain.message import Message
+from askdesk.brain.notes import Notes
+from askdesk.brain.team import Team
+from askdesk.events import Done, Text
+from askdesk.expert import Expert, Outcome, Pause, Result, S, Tool, Turn, Work
+
+
+class _Arguments(BaseModel):
+    question: str = Field(min_length=1, description="The whole question, which must stand on its own.")
+
+
+class Delegate(Expert[S]):
+    @abstractmethod
+    def team(self, asker: Asker) -> Team: ...
+
+    def tools(self, turn: Turn) -> Sequence[Tool]:
+        return [self._tool]
+
+    @cached_property
+    def _tool(self) -> Tool:
+        return Tool.of(self.name, self.description, _Arguments)
+
+    def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
+        return self._consult(turn, Notes(question=_Arguments.model_validate(arguments).question))
+
+    def resume(self, turn: Turn, state: JsonValue, reply: str) -> Work:
+        return self._consult(turn, Notes.model_validate(state).model_copy(update={"reply": reply}))
+
+    async def _consult(self, turn: Turn, notes: Notes) -> Work:
+        draft = Draft(notes)
+        turn = replace(turn, question=notes.question, original=turn.original or turn.question, named=frozenset())
+        async with aclosing(self._inquiry(turn, draft).run()) as events:
+            async for event in events:
+                if not isinstance(event, Text):
+                    yield event
+        done = draft.done()
+        if done.question:
+            yield Pause(done.question.text, done.question.choices, notes.model_dump(mode="json"))
+        else:
+            yield self._outcome(done)
+
+    def _inquiry(self, turn: Turn, draft: Draft) -> Inquiry:
+        return Inquiry(self.team(turn.asker), turn, Message(turn.question), draft)
+
+    def _outcome(self, done: Done) -> Outcome:
+        return Result(done.text, tuple(each.passage for each in done.citations), done.tables)
