@@ -1,6 +1,7 @@
 """Turning text into vectors, on this machine or at a provider."""
 
 import asyncio
+import logging
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from azure.core.credentials_async import AsyncTokenCredential
     from fastembed import TextEmbedding
     from openai import AsyncOpenAI
+
+log = logging.getLogger(__name__)
 
 Vectors = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""
@@ -74,6 +77,15 @@ class Embedder(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+async def question_or_none(embedder: Embedder, text: str) -> Vectors | None:
+    """Keywords still find most things while the model is out."""
+    try:
+        return await embedder.question(text)
+    except ExpertError as error:
+        log.warning("Searching by keywords only, as %s", error)
+        return None
 
 
 class LocalEmbedder(Embedder):

@@ -104,7 +104,7 @@ class Catalog:
             db.execute("REPLACE INTO notes VALUES (?, ?)", [name, value])
 
     def keep_vectors_of(self, model: str) -> None:
-        """Drop another model's vectors, and those of text that is gone. Renamed files and unchanged text keep theirs."""
+        """Drop another model's vectors, and those of text that is gone. Unchanged text keeps its own, in any file."""
         with self._transaction() as db:
             unused = "WHERE digest NOT IN (SELECT digest FROM chunks)" if self.note("model") == model else ""
             db.execute(f"DELETE FROM vectors {unused}")

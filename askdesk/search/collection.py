@@ -32,7 +32,7 @@ class Found:
 
 
 class Collection(ABC):
-    bar: float
+    bar = 0.5
     """The score that a hit must reach, unless the owner sets another."""
 
     @abstractmethod

@@ -36,20 +36,28 @@ class Ingested:
     report: Refreshed
 
 
-@asynccontextmanager
-async def ingest(
-    shelf: Shelf, home: Path, limits: ReadLimits, embedder: Embedder | None, progress: Progress
-) -> AsyncIterator[Ingested]:
-    """No other process works in `home` until the block ends."""
-    try:
-        async with _locked(home, progress):
-            catalog = await asyncio.to_thread(Catalog, home / "catalog.db")
-            try:
-                yield await _update(catalog, shelf, limits, embedder, progress)
-            finally:
-                await asyncio.to_thread(catalog.close)
-    except (OSError, sqlite3.Error) as error:
-        raise ExpertError(f"the index in {home} cannot be written ({error}): free space, or delete it") from error
+@dataclass(frozen=True)
+class Intake:
+    """A folder, and how its files are read, embedded and kept."""
+
+    shelf: Shelf
+    home: Path
+    limits: ReadLimits
+    embedder: Embedder | None
+
+    @asynccontextmanager
+    async def update(self, progress: Progress) -> AsyncIterator[Ingested]:
+        """No other process works in `home` until the block ends."""
+        try:
+            async with _locked(self.home, progress):
+                catalog = await asyncio.to_thread(Catalog, self.home / "catalog.db")
+                try:
+                    yield await _update(catalog, self.shelf, self.limits, self.embedder, progress)
+                finally:
+                    await asyncio.to_thread(catalog.close)
+        except (OSError, sqlite3.Error) as error:
+            problem = f"the index in {self.home} cannot be written ({error}): free space, or delete it"
+            raise ExpertError(problem) from error
 
 
 @asynccontextmanager

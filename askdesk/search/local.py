@@ -1,10 +1,7 @@
 """The index on this machine."""
 
 import asyncio
-import logging
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache
@@ -12,18 +9,16 @@ from cachetools import LRUCache
 from askdesk.asker import Asker
 from askdesk.errors import ExpertError
 from askdesk.expert import Progress, Refreshed
-from askdesk.models.embeddings import Embedder
+from askdesk.models.embeddings import question_or_none
 from askdesk.search.collection import Collection, Found, Hit
-from askdesk.search.ingest import ingest
+from askdesk.search.ingest import Intake
 from askdesk.search.query import Query
 from askdesk.search.ranking import Hidden, Meaning, rank, weigh
-from askdesk.search.reading.pool import ReadLimits
 from askdesk.search.sentences import tokens_in
 from askdesk.search.shelf import Rule, Shelf
 from askdesk.search.snapshot import Snapshot, current_name, publish, sweep
-from askdesk.search.words import ENGLISH
+from askdesk.search.words import ENGLISH, commonest
 
-_log = logging.getLogger(__name__)
 _WITH_NEIGHBOURS = 5
 
 
@@ -36,7 +31,7 @@ class _View:
         self._excluded = [shelf.excludes(source) for source in snapshot.sources]
         self.sources = frozenset(snapshot.sources)
         public = (each for each, rules in zip(snapshot.file_languages, self.rules, strict=True) if not rules)
-        self.languages = [language for language, _ in Counter(public).most_common()]
+        self.languages = commonest(public)
         self._hidden: LRUCache[frozenset[Rule], Hidden] = LRUCache(64)
 
     def hidden(self, passed: frozenset[Rule]) -> Hidden:
@@ -79,10 +74,8 @@ class _View:
 
 
 class LocalCollection(Collection):
-    bar = 0.5
-
-    def __init__(self, shelf: Shelf, home: Path, limits: ReadLimits, embedder: Embedder | None) -> None:
-        self._shelf, self._home, self._limits, self._embedder = shelf, home, limits, embedder
+    def __init__(self, intake: Intake) -> None:
+        self._intake, self._shelf, self._home, self._embedder = intake, intake.shelf, intake.home, intake.embedder
         self._view: _View | None = None
 
     async def open(self) -> bool:
@@ -103,7 +96,7 @@ class LocalCollection(Collection):
         return True
 
     async def refresh(self, progress: Progress) -> Refreshed:
-        async with ingest(self._shelf, self._home, self._limits, self._embedder, progress) as ingested:
+        async with self._intake.update(progress) as ingested:
             if not (await asyncio.to_thread(self._load) and self._view and self._view.snapshot.state == ingested.state):
                 progress("Writing the index", 0, 1)
                 model = self._embedder.name if self._embedder else ""
@@ -123,12 +116,8 @@ class LocalCollection(Collection):
         embedder = self._embedder
         if embedder is None or snapshot.vectors is None or snapshot.model != embedder.name or not query.text.strip():
             return None
-        try:
-            vector = await embedder.question(query.text)
-        except ExpertError as error:
-            _log.warning("Searching by keywords only, as %s", error)
-            return None
-        if len(vector) != snapshot.vectors.shape[1]:
+        vector = await question_or_none(embedder, query.text)
+        if vector is None or len(vector) != snapshot.vectors.shape[1]:
             return None
         return Meaning(vector, embedder.floor, understood=query.language == ENGLISH or not embedder.english_only)
 

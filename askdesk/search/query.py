@@ -12,8 +12,8 @@ _EARLIER_WEIGHT = 0.6
 _PLEASANTRIES = frozenset(
     words_of(
         "hi hello hey hiya howdy yo good morning afternoon evening day night thanks thank thx cheers bye goodbye see "
-        "later ok okay great cool nice perfect yes yeah sure lot everyone today going up welcome hallo guten morgen tag "
-        "abend grüezi danke vielen dank tschüss geht bonjour salut merci beaucoup hola buenos buenas días gracias "
+        "later ok okay great cool nice perfect yes yeah sure lot everyone today going up welcome hallo guten morgen "
+        "tag abend grüezi danke vielen dank tschüss geht bonjour salut merci beaucoup hola buenos buenas días gracias "
         "ciao grazie olá obrigado hei hej takk tusen tack god привет здравствуйте спасибо مرحبا شكرا 你好 您好 谢谢 "
         "こんにちは ありがとう 안녕하세요"
     )
@@ -27,8 +27,8 @@ _TASK = re.compile(
 _GIST = re.compile(r"(?i)\b(summar\w+|sum \w* ?up|tl;?dr|overview|gist|(key|main) points|what(.s| is) (this|it|in))\b")
 _SUPPLIED = re.compile(r"[:：\n]\s*(\S.{14,})|[\"“«„](.{25,})[\"”»“]", re.DOTALL)
 _GOES_ON = re.compile(
-    r"^\W*(?:(?:ok|okay|thanks)\W+)?(?:(?:and|but|also|or|what about|how about|what if|same for|und|aber|was ist mit|et|"
-    r"mais|y|pero|e|og|men|hva med|och|а|и)\b|那|还有|では|じゃあ|وماذا)|呢\W*$",
+    r"^\W*(?:(?:ok|okay|thanks)\W+)?(?:(?:and|but|also|or|what about|how about|what if|same for|und|aber|was ist mit|"
+    r"et|mais|y|pero|e|og|men|hva med|och|а|и)\b|那|还有|では|じゃあ|وماذا)|呢\W*$",
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(

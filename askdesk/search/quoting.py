@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from askdesk.search.collection import Hit
 from askdesk.search.query import Query
 from askdesk.search.sentences import word_spans
-from askdesk.search.words import stem, words_of
+from askdesk.search.words import stem, stems_of
 
 _ASKS_FIGURE = re.compile(r"(?i)\b(how (many|much|long|often|old|far|soon)|when|what (year|time|date|percent\w*))\b")
 _FIGURE = re.compile(
@@ -32,7 +32,7 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
     statements = [hit.chunk.statements() for hit in hits]
     stems = {word: stem(word, query.language) for word in query.words}
     wanted = set(stems.values())
-    held = [[terms_of(text, query) & wanted for text in texts] for texts in statements]
+    held = [[stems_of(text, query.language) & wanted for text in texts] for texts in statements]
     spread = Counter(term for passage in held for terms in passage for term in terms)
     # A word that is in every sentence found the passage, but cannot choose within it.
     weights = {
@@ -43,7 +43,7 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
     asks_figure = _ASKS_FIGURE.search(query.text) is not None
     sentences = []
     for passage, hit in enumerate(hits):
-        context = terms_of(f"{hit.chunk.title}\n{hit.chunk.heading}", query) & wanted
+        context = stems_of(f"{hit.chunk.title}\n{hit.chunk.heading}", query.language) & wanted
         for position, (text, terms) in enumerate(zip(statements[passage], held[passage], strict=True)):
             before = held[passage][position - 1] if position else set()
             share = sum(weights[term] * (1 if term in terms else 0.5) for term in terms | context | before) / total
@@ -52,10 +52,6 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
             asks = 0.5 * text.endswith(("?", "？"))
             sentences.append(Sentence(passage, position, text, share + figure - asks - 0.002 * position))
     return sorted(sentences, key=lambda sentence: -sentence.fit)
-
-
-def terms_of(text: str, query: Query) -> set[str]:
-    return {stem(word, query.language) for word in words_of(text)}
 
 
 def with_meaning(sentences: Sequence[Sentence], cosines: Sequence[float]) -> list[Sentence]:
@@ -83,7 +79,7 @@ def choose(sentences: Sequence[Sentence], query: Query, words: int) -> list[Sent
 def _best_stretch(text: str, query: Query, words: int) -> str:
     spans = word_spans(text)
     wanted = {stem(word, query.language) for word in query.words}
-    marks = [at for at, (start, end) in enumerate(spans) if terms_of(text[start:end], query) & wanted]
+    marks = [at for at, (start, end) in enumerate(spans) if stems_of(text[start:end], query.language) & wanted]
 
     def merit(first: int) -> tuple[int, float]:
         inside = [at for at in marks if first <= at < first + words]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from askdesk.models.embeddings import Vectors
 from askdesk.search.chunking import Chunk
 from askdesk.search.query import Query
+from askdesk.search.relevance import relevance
 from askdesk.search.snapshot import Snapshot
 from askdesk.search.words import is_code, stem
 
@@ -109,7 +110,9 @@ def rank(
             cosine = max(0.0, float(cosines[row])) if snapshot.vectors[row].any() else None
         evidence = _examine(words, terms, bm25.get(row, 0.0) / best, cosine)
         order = mixed[row] + 0.3 * evidence.focus + 0.1 * evidence.phrasing + (evidence.codes or 0)
-        ranked.append(Ranked(row, chunk, evidence, order, _relevance(evidence)))
+        ranked.append(
+            Ranked(row, chunk, evidence, order, relevance(evidence.coverage, evidence.cosine, evidence.codes or 0))
+        )
     return sorted(ranked, key=lambda each: -each.order)[:limit]
 
 
@@ -133,12 +136,3 @@ def _examine(words: Sequence[Word], terms: str, keywords: float, cosine: float |
         phrasing=len(pairs) / max(1, len(words) - 1),
         codes=sum(codes) / len(codes) if codes else None,
     )
-
-
-def _relevance(evidence: Evidence) -> float:
-    """It rests on nothing that is relative to other chunks, so that the best of a bad lot still scores low."""
-    if evidence.cosine is None:
-        odds = 9 * (evidence.coverage - 0.45)
-    else:
-        odds = 11 * evidence.cosine + 6 * evidence.coverage - 6.2
-    return 1 / (1 + math.exp(-odds - 3 * (evidence.codes or 0)))

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
@@ -16,6 +15,7 @@ from askdesk.models.embeddings import Vectors
 from askdesk.search.catalog import parse_chunk
 from askdesk.search.chunking import Chunk
 from askdesk.search.ingest import Ingested
+from askdesk.search.words import commonest
 
 _POINTER = "current"
 _SCHEMA = (
@@ -80,7 +80,7 @@ class Snapshot:
         self.model: str = manifest["model"]
         self.sources: list[str] = [source for source, _, _ in manifest["files"]]
         self.file_languages: list[str] = [language for _, _, language in manifest["files"]]
-        self.languages = [language for language, _ in Counter(self.file_languages).most_common()]
+        self.languages = commonest(self.file_languages)
         counts = np.array([count for _, count, _ in manifest["files"]], dtype=np.int64)
         self.starts: list[int] = [0, *np.cumsum(counts).tolist()]
         self.file_of: NDArray[np.int64] = np.repeat(np.arange(len(counts)), counts)

@@ -44,8 +44,8 @@ _LONGEST = 64
 
 # Stop lists are made for documents. These add the words that questions are made of.
 _ASKING = {
-    ENGLISH: "a about again all also am an and any anyone anything are aren as at be because been being both but by can "
-    "cannot could couldn did didn do does doesn doing don each else for from get gets got had has have having he her "
+    ENGLISH: "a about again all also am an and any anyone anything are aren as at be because been being both but by "
+    "can cannot could couldn did didn do does doesn doing don each else for from get gets got had has have having he her "
     "here hers him his how i if in into is isn it its just know let many may me might mine more much must my myself "
     "need no nor not of on or other our ours please shall she should shouldn so some something such tell than that "
     "the their theirs them then there these they this those to too us very want was wasn we were what whats when "
@@ -114,6 +114,14 @@ def language_of(words: Iterable[str], likely: Iterable[str] = ()) -> str:
     if foreign.total() * 2 > count:
         return foreign.most_common(1)[0][0]
     return max([*(each for each in likely if each in _LATIN), *_LATIN], key=votes.__getitem__)
+
+
+def commonest(languages: Iterable[str]) -> list[str]:
+    return [language for language, _ in Counter(languages).most_common()]
+
+
+def stems_of(text: str, language: str) -> set[str]:
+    return {stem(word, language) for word in words_of(text)}
 
 
 @lru_cache(maxsize=100_000)

@@ -24,7 +24,7 @@ from askdesk.search.selection import joined, within_budget, without_copies
 from askdesk.search.sentences import word_spans
 from askdesk.search.shelf import Shelf
 from askdesk.search.versions import current_first, supersedes
-from askdesk.search.words import ENGLISH
+from askdesk.search.words import ENGLISH, stems_of
 from experts.documents.settings import DocumentsSettings
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Documents(Expert[DocumentsSettings]):
 
     def __init__(self, name: str, settings: DocumentsSettings, workplace: Workplace) -> None:
         super().__init__(name, settings, workplace)
-        self.refresh_seconds = settings.refresh_seconds if settings.path and not workplace.attached else None
+        self.refresh_seconds = None if workplace.attached else settings.refresh_seconds
         self._shelf = Shelf(settings.path, settings.exclude, settings.access)
         self._stack = AsyncExitStack()
         self._collection: Collection | None = None
@@ -99,9 +99,7 @@ class Documents(Expert[DocumentsSettings]):
         query, found = await self._follow(query, turn)
         if self.workplace.attached:
             return await self._brief_attached(query, found, turn.asker)
-        return (
-            await asyncio.to_thread(self._findings, query, found, self.settings.briefing_tokens) if found.hits else None
-        )
+        return await asyncio.to_thread(self._findings, query, found, self.settings.tokens) if found.hits else None
 
     async def _follow(self, query: Query, turn: Turn) -> tuple[Query, Found]:
         """Search for the message as it stands, or as the sequel to an earlier question."""
@@ -150,7 +148,7 @@ class Documents(Expert[DocumentsSettings]):
 
     async def _brief_attached(self, query: Query, found: Found, asker: Asker) -> Briefing | None:
         """The best passages, and then as much of each file from its start as there is room for."""
-        tokens = max(_ATTACHED_TOKENS, self.settings.briefing_tokens)
+        tokens = max(_ATTACHED_TOKENS, self.settings.tokens)
         hits = [*found.hits, *await self._opened.openings(asker, tokens)]
         findings = await asyncio.to_thread(self._findings, query, replace(found, hits=hits), tokens)
         note = (
@@ -229,7 +227,7 @@ class Documents(Expert[DocumentsSettings]):
         yield Status(self.name, "Searching the documents")
         lenient = self.settings.min_score is None and not self.settings.indexes
         found = await self._relevant(query, turn.asker, self._bar * (_LOWER_BAR if lenient else 1))
-        findings = await asyncio.to_thread(self._findings, query, found, self.settings.briefing_tokens)
+        findings = await asyncio.to_thread(self._findings, query, found, self.settings.tokens)
         yield Result(findings.text if findings.passages else "No passage fits this query.", findings.passages)
 
     def original(self, source: str) -> Path | None:
@@ -243,8 +241,8 @@ class Documents(Expert[DocumentsSettings]):
 
 def _takes_up(hit: Hit, query: Query) -> bool:
     """Whether it has any of the words that a follow-up added."""
-    fresh = quoting.terms_of(" ".join(query.fresh or ()), query)
-    return not fresh or not fresh.isdisjoint(quoting.terms_of(f"{hit.source}\n{hit.chunk.in_context}", query))
+    fresh = stems_of(" ".join(query.fresh or ()), query.language)
+    return not fresh or not fresh.isdisjoint(stems_of(f"{hit.source}\n{hit.chunk.in_context}", query.language))
 
 
 def _edition_note(new: Hit, old: Hit) -> str:

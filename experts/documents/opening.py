@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
 
+from askdesk.errors import ConfigError
 from askdesk.expert import Workplace
 from askdesk.models.embeddings import Embedder, EmbeddingChoice, open_embedder
 from askdesk.search.catalog import FORMAT
 from askdesk.search.collection import Collection
+from askdesk.search.ingest import Intake
 from askdesk.search.local import LocalCollection
 from askdesk.search.reading.pool import ReadLimits
 from askdesk.search.shelf import Shelf
@@ -20,25 +22,36 @@ async def open_collection(
     name: str, settings: DocumentsSettings, shelf: Shelf, workplace: Workplace
 ) -> AsyncIterator[tuple[Collection, Embedder | None]]:
     environment = workplace.settings.environment
-    home = workplace.cache / f"v{FORMAT}"
     limits = ReadLimits(settings.file_megabytes, settings.read_seconds, settings.read_megabytes)
     async with AsyncExitStack() as stack:
         embedder = None
-        if settings.embeddings != "none" and settings.path:
+        if settings.embeddings != "none":
             choice = EmbeddingChoice(
                 settings.embeddings, settings.embeddings_path, settings.embeddings_url, environment
             )
             embedder = await stack.enter_async_context(open_embedder(choice))
+        intake = Intake(shelf, workplace.cache / f"v{FORMAT}", limits, embedder)
         collection: Collection
         if settings.indexes:
             await asyncio.to_thread(import_module, "askdesk.search.azure.collection")
             from askdesk.search.azure.collection import AzureCollection
-            from askdesk.search.azure.service import Service
+            from askdesk.search.azure.service import open_service
 
             where = f"{workplace.settings.origin}: experts.{name}"
-            service = await stack.enter_async_context(Service(settings.azure, environment, where))
-            collection = AzureCollection(service, settings.indexes, shelf, home, limits, embedder)
+            _refuse_a_rival(name, settings, workplace, where)
+            service = await stack.enter_async_context(
+                open_service(settings.azure, settings.indexes, environment, where)
+            )
+            collection = AzureCollection(service, settings.indexes, settings.azure, intake, where)
         else:
-            collection = LocalCollection(shelf, home, limits, embedder)
+            collection = LocalCollection(intake)
         stack.push_async_callback(collection.close)
         yield collection, embedder
+
+
+def _refuse_a_rival(name: str, settings: DocumentsSettings, workplace: Workplace, where: str) -> None:
+    """Two folders that mirror into one index would each delete the other's files from it."""
+    filled = settings.indexes[0]
+    for other, table in workplace.settings.experts.items():
+        if settings.path and other != name and "path" in table and list(table.get("indexes", ()))[:1] == [filled]:
+            raise ConfigError(f'{where}.indexes: {other} fills "{filled}" too: give each folder an index of its own')

@@ -20,7 +20,7 @@ class DocumentsSettings(ExpertSettings):
     base_url: WebAddress | None = None
     top: int = Field(6, ge=1, le=50)
     min_score: float | None = Field(None, ge=0, le=1)
-    briefing_tokens: int = Field(3000, ge=200)
+    briefing_tokens: int | None = Field(None, ge=200)
     refresh_seconds: PositiveFloat = 30
     embeddings: str = "local"
     embeddings_path: Folder | None = None
@@ -44,12 +44,17 @@ class DocumentsSettings(ExpertSettings):
     def _has_a_source(self) -> Self:
         if not self.path and not self.indexes:
             raise ValueError('names no documents: add path = "FOLDER", or indexes = ["NAME"] for Azure AI Search')
-        if (self.access or self.exclude) and self.indexes and (not self.path or len(self.indexes) > 1):
+        if self.access and self.path and len(self.indexes) > 1:
             raise ValueError(
-                "access and exclude hold only for the one index that askdesk fills from path: "
-                "give other indexes an expert of their own, limited by users or groups"
+                "access holds only in the index that askdesk fills from path: "
+                "give the other indexes an expert of their own, limited by users or groups"
             )
         return self
+
+    @property
+    def tokens(self) -> int:
+        """The briefing's budget. The indexes that others fill have chunks four times the size of ours."""
+        return self.briefing_tokens or (8000 if self.indexes else 3000)
 
     def groups_named(self) -> frozenset[str]:
         return self.groups.union(*(rule.groups for rule in self.access))

@@ -21,15 +21,22 @@ IndexName = Annotated[str, AfterValidator(_index_name)]
 class Fields(Section):
     """What an index calls its fields. The defaults are those of Microsoft's GPT Smart Search accelerator."""
 
-    key: str = "id"
-    text: str = "chunk"
+    key: str = Field("id", min_length=1)
+    text: str = Field("chunk", min_length=1)
+    title: str = Field("title", min_length=1)
+    source: str = Field("name", min_length=1)
     vector: str = "chunkVector"
-    title: str = "title"
-    source: str = "name"
     url: str = "location"
     page: str = "page_num"
     date: str = "date"
     deleted: str = "isDeleted"
+
+    @property
+    def shown(self) -> list[str]:
+        """Those that a hit is made from."""
+        return [
+            name for name in (self.text, self.title, self.source, self.url, self.page, self.date, self.deleted) if name
+        ]
 
 
 class AzureSettings(Section):
@@ -38,4 +45,6 @@ class AzureSettings(Section):
     semantic_configuration: str = "my-semantic-config"
     """Empty for a service that has no semantic ranker."""
     min_reranker_score: float = Field(1.5, ge=0, le=4)
+    vectorizer: bool = True
+    """Whether an index that someone else fills embeds the question itself. If not, `embeddings` does."""
     fields: Fields = Field(default_factory=Fields)

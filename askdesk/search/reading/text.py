@@ -36,9 +36,14 @@ def text_blocks(text: str) -> list[Block]:
             blocks.append(Heading(tidy(first), 3))
         else:
             rest = piece
-        if lines := [line for each in _WRAPPED.sub(" ", rest).split("\n") if (line := tidy(each))]:
-            blocks.append(Paragraph("\n".join(lines)))
+        if paragraph := unwrapped(rest):
+            blocks.append(Paragraph(paragraph))
     return blocks
+
+
+def unwrapped(text: str) -> str:
+    """Without the line breaks that only kept it within a width."""
+    return "\n".join(line for each in _WRAPPED.sub(" ", text).split("\n") if (line := tidy(each)))
 
 
 def _shouts(line: str) -> bool:
