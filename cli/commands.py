@@ -2,7 +2,7 @@
 
 import typer
 
-from cli import ask, chat, index, init, search
+from cli import ask, chat, feedback, index, init, search, serve, teams_package
 
 commands = typer.Typer(
     help="A company's assistant for Microsoft Teams, Web Chat and the Bot Framework Emulator.",
@@ -11,8 +11,11 @@ commands = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+commands.command()(serve.serve)
 commands.command()(ask.ask)
 commands.command()(chat.chat)
 commands.command()(index.index)
 commands.command()(search.search)
 commands.command()(init.init)
+commands.command()(feedback.feedback)
+commands.command()(teams_package.teams_package)

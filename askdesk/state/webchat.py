@@ -1,4 +1,4 @@
-"""The records of a conversation on the chat page. Both have the conversation's id as their key."""
+"""The records of a conversation on the chat page. Each has the conversation's id as its key."""
 
 import time
 from typing import Any, ClassVar
@@ -21,17 +21,21 @@ class PageUser(BaseModel, frozen=True):
     groups: tuple[str, ...] = ()
     vouched_until: float = 0
 
+    @property
+    def key(self) -> str:
+        """Of their records."""
+        return f"page:{self.id}"
+
 
 class Visit(Stored):
-    """Whom the conversation was opened for."""
+    """Whom a conversation on Azure's Direct Line was opened for. Its activities can claim to be from anyone."""
 
     kind: ClassVar[str] = "visit"
 
     user: PageUser | None = None
-    owner: str = ""
 
     def users(self) -> frozenset[str]:
-        return frozenset({self.owner})
+        return frozenset({self.user.key} if self.user else ())
 
     def expires(self) -> float:
         return time.time() + LIFETIME

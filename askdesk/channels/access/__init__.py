@@ -1,0 +1,1 @@
+"""Who gets in: the caller of an endpoint, and the person behind an activity."""

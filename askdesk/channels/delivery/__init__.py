@@ -1,0 +1,1 @@
+"""Getting an answer to the asker: typing, streaming, splitting, and trying again."""

@@ -1,0 +1,1 @@
+"""The chat page, and the Direct Line subset that it talks to."""

@@ -1,0 +1,1 @@
+"""The dialog layer: the welcome, the commands, and asking the brain."""

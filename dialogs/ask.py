@@ -1,0 +1,109 @@
+"""Putting a message to the brain, and showing its answer, or the question that it pauses on."""
+
+import logging
+import time
+from dataclasses import replace
+
+from botbuilder.dialogs import DialogContext
+
+from askdesk.brain.brain import Brain
+from askdesk.brain.message import Message
+from askdesk.channels.adapter import Chat
+from askdesk.channels.delivery.responder import Sent
+from askdesk.channels.feedback import Remarks
+from askdesk.channels.uploads import Uploads
+from askdesk.errors import Refused
+from askdesk.events import MODEL_CALL
+from askdesk.logs import message_log
+from askdesk.markdown import clip, escape
+from askdesk.state.conversation import Upload
+from askdesk.state.records import Records
+from askdesk.state.user import User
+from dialogs.base import ChatDialog, say
+from experts.attached import Attached, Attachments
+
+audit_log = logging.getLogger("askdesk.audit")
+
+
+class Ask(ChatDialog):
+    def __init__(
+        self, brain: Brain, records: Records, remarks: Remarks, uploads: Uploads, attachments: Attachments
+    ) -> None:
+        super().__init__()
+        self._brain = brain
+        self._records = records
+        self._remarks = remarks
+        self._uploads = uploads
+        self._attachments = attachments
+
+    async def run(self, dialogs: DialogContext, chat: Chat) -> None:
+        conversation = chat.conversation
+        fresh, notices = await self._take_files(chat)
+        uploads = list(conversation.now.uploads) if chat.asker.member else []
+        async with self._attachments.open(chat.incoming.key, uploads) as attached:
+            if attached and any(not each.image_type for each in fresh):
+                notices += await self._check_files(chat, fresh, attached)
+            uploads = [each for each in uploads if each in conversation.now.uploads]
+            message = Message(
+                chat.incoming.text,
+                chat.incoming.quoted,
+                await self._uploads.images(uploads),
+                attached.experts if attached else (),
+            )
+            if notices:
+                await say(dialogs, "\n\n".join(notices))
+            # A question about a file that was not taken would be answered from other sources, as if from the file.
+            taken = [each for each in fresh if each in uploads]
+            if not chat.incoming.files or (taken and (message.text or any(each.image_type for each in taken))):
+                await self._answer(chat, message)
+
+    async def _answer(self, chat: Chat, message: Message) -> None:
+        asker = chat.asker
+        if not asker.shared:
+            asker = replace(asker, preferences=tuple((await self._records.load(User, asker.id)).preferences))
+        sent = await chat.responder.deliver(self._brain.answer(message, asker, chat.conversation), asker)
+        if sent is None:
+            return
+        _audit(chat, sent)
+        if message.images and any(step.action == MODEL_CALL and step.failed for step in sent.steps):
+            # If the model cannot see, every later turn would fail on them too.
+            await self._uploads.discard(
+                chat.conversation, [it for it in chat.conversation.now.uploads if it.image_type]
+            )
+        await self._remarks.note_answer(message.text, sent, asker, chat.conversation)
+
+    async def _take_files(self, chat: Chat) -> tuple[list[Upload], list[str]]:
+        """The files that came with this message, and what to tell the asker."""
+        expired = [each for each in chat.conversation.now.uploads if each.expires <= time.time()]
+        await self._uploads.discard(chat.conversation, expired)
+        notices = [
+            f"{_named(each.name)} has expired. Drop it here again to ask about it."
+            for each in expired
+            if not each.image_type and each.user == chat.asker.id
+        ]
+        fresh = []
+        for file in chat.incoming.files:
+            try:
+                fresh.append(await self._uploads.keep(file, chat.incoming, chat.asker, chat.conversation))
+            except Refused as refusal:
+                notices.append(f"I could not take {_named(file.name)}: {escape(str(refusal))}.")
+        return fresh, notices
+
+    async def _check_files(self, chat: Chat, fresh: list[Upload], attached: Attached) -> list[str]:
+        files = [each for each in fresh if not each.image_type]
+        unread = [each for each in files if not attached.has_read(each.name)]
+        await self._uploads.discard(chat.conversation, unread)
+        notices = [f"I could not read {escape(problem.rstrip('.'))}." for problem in attached.problems]
+        if not chat.incoming.text and (read := [_named(each.name) for each in files if each not in unread]):
+            notices.append(f"I have read {', '.join(read)}. What would you like to know?")
+        return notices
+
+
+def _named(file: str) -> str:
+    return f"`{clip(' '.join(file.replace('`', ' ').split()), 100) or 'file'}`"
+
+
+def _audit(chat: Chat, sent: Sent) -> None:
+    who, experts = chat.asker.verified_id or chat.asker.id, ",".join(sent.done.experts) or "-"
+    audit_log.info("Answered %r on %r with %s in %d ms", who, chat.incoming.channel, experts, sent.done.elapsed_ms)
+    message_log.info("%r asked %r and was told %r", who, chat.incoming.text, sent.done.text)

@@ -1,0 +1,123 @@
+"""Experts on the files that were dropped in a conversation."""
+
+import asyncio
+import shutil
+import tempfile
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from askdesk.brain.panel import AnyExpert, Panel
+from askdesk.markdown import clip
+from askdesk.search import READABLE_SUFFIXES
+from askdesk.settings import Settings
+from askdesk.state.blobs import Blobs
+from askdesk.state.conversation import Upload
+from experts.folder import experts_for_folder
+from experts.kinds import create_experts
+from experts.sql import SPREADSHEET_SUFFIXES
+
+_IDLE_SECONDS = 600
+_MOST_IDLE = 8
+
+
+@dataclass
+class Attached:
+    uploads: Sequence[Upload]
+    folder: Path
+    panel: Panel = field(default_factory=lambda: Panel([]))
+    problems: list[str] = field(default_factory=list)
+    """A line for each file that could not be read."""
+    idle_since: float | None = None
+
+    @property
+    def experts(self) -> Sequence[AnyExpert]:
+        return [expert for expert in self.panel.experts if expert.name not in self.panel.faults]
+
+    def has_read(self, name: str) -> bool:
+        """A workbook is read by two experts, and is of use if either could."""
+        readers = sum(Path(name).suffix.lower() in suffixes for suffixes in (READABLE_SUFFIXES, SPREADSHEET_SUFFIXES))
+        return bool(self.experts) and sum(problem.startswith(f"{name}:") for problem in self.problems) < readers
+
+
+class Attachments:
+    """The blobs are what is kept. These are working copies, which are made again when they are next needed."""
+
+    def __init__(self, settings: Settings, blobs: Blobs) -> None:
+        self._settings = settings
+        self._blobs = blobs
+        self._root = settings.data / "attached"
+        self._open: dict[str, Attached] = {}
+
+    @asynccontextmanager
+    async def open(self, conversation: str, uploads: Sequence[Upload]) -> AsyncIterator[Attached | None]:
+        """For the length of a turn. A conversation has one turn at a time."""
+        files = [each for each in uploads if not each.image_type]
+        if conversation in self._open and self._open[conversation].uploads != files:
+            await self.drop(conversation)
+        if not files:
+            yield None
+            return
+        attached = self._open.get(conversation) or await self._load(conversation, files)
+        attached.idle_since = None
+        try:
+            yield attached
+        finally:
+            attached.idle_since = time.monotonic()
+        await self.sweep()
+
+    async def drop(self, conversation: str) -> None:
+        if attached := self._open.pop(conversation, None):
+            await attached.panel.close()
+            await asyncio.to_thread(shutil.rmtree, attached.folder, ignore_errors=True)
+
+    async def forget(self, user: str) -> None:
+        for conversation, attached in list(self._open.items()):
+            if any(each.user == user for each in attached.uploads):
+                await self.drop(conversation)
+
+    async def sweep(self) -> None:
+        while idle := sorted((it.idle_since, key) for key, it in self._open.items() if it.idle_since is not None):
+            since, conversation = idle[0]
+            if len(idle) <= _MOST_IDLE and time.monotonic() - since < _IDLE_SECONDS:
+                return
+            await self.drop(conversation)
+
+    async def clear(self) -> None:
+        """Also what a bot that was killed left behind."""
+        for conversation in list(self._open):
+            await self.drop(conversation)
+        await asyncio.to_thread(shutil.rmtree, self._root, ignore_errors=True)
+
+    async def _load(self, conversation: str, files: Sequence[Upload]) -> Attached:
+        await asyncio.to_thread(self._root.mkdir, mode=0o700, parents=True, exist_ok=True)
+        attached = self._open[conversation] = Attached(files, Path(tempfile.mkdtemp(dir=self._root)))
+        try:
+            await self._read(attached)
+        except BaseException:
+            await self.drop(conversation)
+            raise
+        return attached
+
+    async def _read(self, attached: Attached) -> None:
+        folder = attached.folder / "files"
+        folder.mkdir()
+        for upload in attached.uploads:
+            if (content := await self._blobs.get(upload.blob)) is None:
+                attached.problems.append(f"{upload.name}: is no longer kept")
+            else:
+                await asyncio.to_thread((folder / upload.name).write_bytes, content)
+        names = clip(", ".join(each.name for each in attached.uploads), 500)
+        tables = experts_for_folder(folder, prefix="attached_", subject=f"that were dropped in this chat: {names}")
+        settings = self._settings.model_copy(update={"experts": self._embedded(tables), "data": attached.folder})
+        panel = attached.panel = Panel(create_experts(settings, attached=True))
+        for refreshed in await asyncio.gather(*(panel.refresh(each, lambda *_: None) for each in panel.experts)):
+            attached.problems += [problem.replace(f"{folder}", "") for problem in refreshed.problems]
+
+    def _embedded(self, tables: dict[str, dict[str, object]]) -> dict[str, dict[str, object]]:
+        """An owner who turned local embeddings off, or has them in a folder, may be unable to download the default."""
+        first = next((table for table in self._settings.experts.values() if table.get("kind") == "documents"), {})
+        chosen = {key: value for key, value in first.items() if key.startswith("embeddings")}
+        return {name: table | chosen if table["kind"] == "documents" else table for name, table in tables.items()}
