@@ -15,6 +15,8 @@ from askdesk.settings import Settings
 
 STATIC = Path(__file__).parent / "static"
 _SCRIPT = "text/javascript; charset=utf-8"
+# The hash of no text. One of Web Chat's libraries adds an empty style element with no nonce, and fills it by script.
+_EMPTY_STYLE = "sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU="
 # Named here, since Windows looks types up in the registry, which often has .js as plain text.
 _FILES = {
     "webchat.js": _SCRIPT,
@@ -67,7 +69,7 @@ class Page:
             [
                 "default-src 'none'",
                 f"script-src 'nonce-{nonce}'",
-                f"style-src 'self' 'nonce-{nonce}'",
+                f"style-src 'self' 'nonce-{nonce}' '{_EMPTY_STYLE}'",
                 "img-src 'self' data: blob:",
                 f"connect-src 'self' blob: {line} {line.replace('http', 'ws', 1)}",
                 "base-uri 'none'",

@@ -75,7 +75,12 @@ class Sessions:
         return self._verify("stream", request.query.get("t", ""), request)
 
     def _sign(self, purpose: str, session: Session, seconds: float) -> str:
-        claims = {"c": session.conversation, "u": session.user.model_dump(exclude_defaults=True)}
+        # Web Chat reads "user", as it does in Azure's tokens.
+        claims = {
+            "user": session.user.id,
+            "c": session.conversation,
+            "u": session.user.model_dump(exclude_defaults=True),
+        }
         return self._signer.sign(purpose, claims, seconds)
 
     def _verify(self, purpose: str, token: str, request: web.Request) -> Session:

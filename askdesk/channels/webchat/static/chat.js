@@ -87,6 +87,10 @@
 
   function observe(chat, { type, payload }) {
     const activity = payload?.activity;
+    if (type === "DIRECT_LINE/INCOMING_ACTIVITY" && activity.channelData?.streamSequence) {
+      // Web Chat takes the first chunks of all streams, which have no id yet, for one, and sorts new answers above old.
+      activity.channelData["webchat:sequence-id"] = Date.parse(activity.timestamp);
+    }
     if (type === "DIRECT_LINE/POST_ACTIVITY" && activity.type === "message") chat.unsent = activity.text || "";
     if (type === "DIRECT_LINE/POST_ACTIVITY_FULFILLED" && activity.type === "message") chat.unsent = "";
     if (type === "DIRECT_LINE/INCOMING_ACTIVITY" && (activity.text || activity.type === "message")) {
@@ -118,7 +122,7 @@
       bubbleFromUserTextColor: "#fff",
       bubbleFromUserBorderWidth: 0,
       bubbleFromUserBorderRadius: 14,
-      emojiSet: false,
+      emojiSet: {},
       enableUploadThumbnail: false,
       hideUploadButton: !session.member,
       markdownRespectCRLF: false,
@@ -152,6 +156,8 @@
       transcriptVisualKeyboardIndicatorColor: link,
       transcriptOverlayButtonBackground: accent,
       typingAnimationDuration: 7000,
+      typingAnimationBackgroundImage: "none",
+      typingAnimationWidth: "auto",
     };
     const shades = { default: ink, subtle };
     const containers = { backgroundColor: surface, foregroundColors: { default: shades, accent: { default: link, subtle } } };

@@ -1,0 +1,1 @@
+from tests.office import certificates, office  # noqa: F401
