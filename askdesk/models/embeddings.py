@@ -107,11 +107,12 @@ class LocalEmbedder(Embedder):
         await asyncio.to_thread(self._loaded)
         return _unit(await asyncio.gather(*(loop.run_in_executor(self._threads, self._one, text) for text in texts)))
 
-    def _one(self, text: str) -> Vectors:
-        return _unit(next(iter(self._loaded().passage_embed([text]))))
-
     async def _question(self, text: str) -> Vectors:
-        return await asyncio.to_thread(lambda: _unit(next(iter(self._loaded().query_embed(text)))))
+        return await asyncio.to_thread(self._one, text, True)
+
+    def _one(self, text: str, asked: bool = False) -> Vectors:
+        model = self._loaded()
+        return _unit(next(iter(model.query_embed(text) if asked else model.passage_embed([text]))))
 
     def _loaded(self) -> "TextEmbedding":
         with _loading:

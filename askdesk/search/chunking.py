@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import groupby
 
-from askdesk.search.dates import date_in
+from askdesk.search.dates import date_in, is_dateline
 from askdesk.search.reading.document import Block, Grid, Heading, Paragraph, Part
 from askdesk.search.sentences import split_sentences, tokens_in
 
@@ -71,6 +71,7 @@ def _sections(part: Part, above: list[Heading]) -> Iterator[tuple[list[str], lis
     """Each run of text with the headings over it. `above` is kept up to date for the next page."""
     blocks = [block for block in part.blocks if isinstance(block, Grid) or block.text]
     body: list[Block] = []
+    dateline: list[Block] = []
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         if isinstance(block, Heading):
             above[:] = [*(each for each in above if each.level < block.level), block]
@@ -80,7 +81,16 @@ def _sections(part: Part, above: list[Heading]) -> Iterator[tuple[list[str], lis
         else:
             body.append(block)
         if body and (following is None or isinstance(following, Heading)):
-            yield [each.text for each in above], body
+            # "Updated 2 May 2026" would be a chunk that fits every question with a year in it.
+            if following and any(block is each for each in blocks[:2]) and _is_dateline(body):
+                dateline += body
+            else:
+                yield [each.text for each in above], body + dateline
+                dateline = []
+
+
+def _is_dateline(body: Sequence[Block]) -> bool:
+    return len(body) == 1 and isinstance(body[0], Paragraph) and is_dateline(body[0].text)
 
 
 def _pieces(block: Block) -> Iterator[str]:

@@ -29,6 +29,11 @@ def date_in(text: str) -> str:
     return max(re.findall(rf"{_YEAR}(?!\d)", text), default="")
 
 
+def is_dateline(text: str) -> bool:
+    """Whether it says when the document was written, and nothing else."""
+    return len(text) <= 40 and _STATED.match(text.lower().removeprefix("last ")) is not None and bool(date_in(text))
+
+
 def _iso(year: str, month: str, day: str | None) -> str:
     try:
         return date(int(year), int(month), int(day or 1)).isoformat()[: 10 if day else 7]

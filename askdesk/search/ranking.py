@@ -13,10 +13,12 @@ from askdesk.search.chunking import Chunk
 from askdesk.search.query import Query
 from askdesk.search.relevance import relevance
 from askdesk.search.snapshot import Snapshot
+from askdesk.search.spelling import respellings
 from askdesk.search.words import is_code, stem
 
 _CANDIDATES = 200
 _CLOSER_LOOK = 30
+_MOST_GUESSES = 2
 _VECTOR_SHARE = 0.5
 _FOREIGN_VECTOR_SHARE = 0.1
 
@@ -73,14 +75,25 @@ class Ranked:
 
 def weigh(snapshot: Snapshot, query: Query) -> list[Word]:
     words: dict[frozenset[str], Word] = {}
+    # As if there were some more chunks without the word: among three files, no word is common yet.
+    size, guesses = snapshot.size + 50, 0
     for text, weight in query.words.items():
-        counts = {each: snapshot.frequency(each) for each in {stem(text, language) for language in snapshot.languages}}
-        # As if there were some more chunks without the word: among three files, no word is common yet.
-        size = snapshot.size + 50
+        spelling, counts = text, _counts(snapshot, text)
+        if not counts and guesses < _MOST_GUESSES:
+            guesses += 1
+            known = (each for each in respellings(text) if snapshot.frequency(stem(each, snapshot.languages[0])))
+            spelling = next(known, text) if snapshot.size else text
+            counts = _counts(snapshot, spelling)
         rarity = math.log(size / (max(counts.values(), default=0) + 1)) / math.log(size)
-        stems = frozenset([each for each, count in counts.items() if count] or [text])
-        words.setdefault(stems, Word(text, stems, weight, rarity))
+        stems = frozenset(counts or [text])
+        words.setdefault(stems, Word(spelling, stems, weight, rarity))
     return list(words.values())
+
+
+def _counts(snapshot: Snapshot, word: str) -> dict[str, int]:
+    """In how many chunks each of its stems occurs, of those that do."""
+    stems = {stem(word, language) for language in snapshot.languages}
+    return {each: count for each in stems if (count := snapshot.frequency(each))}
 
 
 def rank(

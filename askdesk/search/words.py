@@ -45,11 +45,11 @@ _LONGEST = 64
 # Stop lists are made for documents. These add the words that questions are made of.
 _ASKING = {
     ENGLISH: "a about again all also am an and any anyone anything are aren as at be because been being both but by "
-    "can cannot could couldn did didn do does doesn doing don each else for from get gets got had has have having he her "
-    "here hers him his how i if in into is isn it its just know let many may me might mine more much must my myself "
-    "need no nor not of on or other our ours please shall she should shouldn so some something such tell than that "
-    "the their theirs them then there these they this those to too us very want was wasn we were what whats when "
-    "where whether which while who whom whose why will with would you your yours",
+    "can cannot could couldn did didn do does doesn doing don each else for from get gets got had has have having he "
+    "her here hers him his how i if in into is isn it its just know let many may me might mine more much "
+    "must my myself need no nor not of on or other our ours please shall she should shouldn so some something such "
+    "tell than that the their theirs them then there these they this those to too us very want was wasn we "
+    "were what whats when where whether which while who whom whose why will with would you your yours",
     "german": "wer wen wem wessen wann warum wieso viele wieviel wieviele gibt darf wurde wurden bitte habe",
     "french": "quel quelle quels quelles combien comment quand où pourquoi quoi est puis peut",
     "spanish": "cuál cuáles cuánto cuánta cuántos cuántas cómo cuándo dónde quién quiénes puedo",

@@ -12,7 +12,7 @@ from askdesk.search.chunking import Chunk, split
 from askdesk.search.dates import date_of
 from askdesk.search.reading import READERS, watchdog
 from askdesk.search.reading.document import Document, Grid, Heading, Unreadable
-from askdesk.search.words import language_of, stem, words_of
+from askdesk.search.words import ENGLISH, language_of, stem, stems_of, words_of
 
 _OPENING_BLOCKS = 6
 
@@ -21,7 +21,7 @@ def read(path: Path, source: str) -> tuple[list[Chunk], str]:
     """A file's chunks, and a warning about what was left out."""
     document: Document = resolve_name(READERS[path.suffix.lower()])(path)
     blocks = document.parts[0].blocks[:_OPENING_BLOCKS] if document.parts else []
-    title = (document.title or _opening_heading(document) or re.sub(r"[_\s]+", " ", path.stem))[:200]
+    title = (document.title or _title(document, re.sub(r"[_\s]+", " ", path.stem)))[:200]
     opening = "\n".join(block.text[:300] for block in blocks if not isinstance(block, Grid))
     if document.parts and document.parts[0].title:
         opening = ""  # The first article does not speak for the others.
@@ -29,6 +29,15 @@ def read(path: Path, source: str) -> tuple[list[Chunk], str]:
     if not chunks:
         raise Unreadable("holds no text")
     return chunks, document.warning
+
+
+def _title(document: Document, name: str) -> str:
+    heading = _opening_heading(document)
+    named = {word for word in stems_of(name, ENGLISH) if word.isalpha() and len(word) > 3}
+    # The largest words on a cover are often the company's name, which all its documents share.
+    on_cover = bool(heading) and document.parts[0].page is not None
+    unrelated = len(named) > 1 and named.isdisjoint(stems_of(heading, ENGLISH))
+    return name if not heading or (on_cover and unrelated) else heading
 
 
 def _opening_heading(document: Document) -> str:

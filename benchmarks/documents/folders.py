@@ -1,0 +1,72 @@
+"""The public data sets as folders of documents, and an expert on each.
+
+Folders and indexes are kept under .askdesk/benchmarks, so only the first run pays for the embeddings.
+"""
+
+import json
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from askdesk.asker import Asker
+from askdesk.settings import Settings
+from experts.kinds import create_experts
+
+ROOT = Path(__file__).resolve().parents[2]
+WORK = ROOT / ".askdesk" / "benchmarks"
+MEMBER = Asker("benchmark", member=True)
+
+
+def data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        sys.exit(f"Skipped: this needs the data set ../shared/data/{name}")
+    return path
+
+
+def rows(name):
+    with data(name).open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def write_folder(name, files):
+    folder = WORK / name / "documents"
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, text in files.items():
+        path = folder / file
+        if not path.exists() or path.read_bytes() != text.encode():
+            path.write_bytes(text.encode())
+    return folder
+
+
+def file_a_paragraph(name, paragraphs):
+    """Numbered files with no title, so that only the text tells them apart."""
+    return write_folder(name, {f"{number:05}.txt": each["text"] for number, each in enumerate(paragraphs)})
+
+
+def file_an_article(name, paragraphs):
+    files = {}
+    for each in paragraphs:
+        file = f"{each['article']}.md"
+        files[file] = files.get(file, f"# {each['article'].replace('_', ' ')}") + f"\n\n{each['text']}"
+    return write_folder(name, files)
+
+
+@asynccontextmanager
+async def expert_on(folder, name=None, **keys):
+    """With the default settings, but for `keys`. Its index is current, and `refreshed` is the report."""
+    home = WORK / (name or folder.parent.name)
+    table = {"kind": "documents", "path": str(folder), **keys}
+    own = "keywords" if keys.get("embeddings") == "none" else "documents"
+    [expert] = create_experts(Settings(experts={own: table}).model_copy(update={"base": home, "data": home / "data"}))
+    try:
+        expert.refreshed = await expert.refresh(lambda *_: None)
+        yield expert
+    finally:
+        await expert.close()
+
+
+def print_table(header, lines):
+    for line in [header, ["---"] * len(header), *lines]:
+        print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line) + " |")
+    print(flush=True)
