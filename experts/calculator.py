@@ -129,7 +129,7 @@ _FUNCTIONS: dict[str, Callable[..., Fraction | int | Decimal]] = {
     "min": lambda *values: min(values),
     "max": lambda *values: max(values),
     "sum": lambda *values: sum(values),
-    "avg": lambda *values: sum(values) / len(values),
+    "avg": lambda *values: Fraction(sum(values), len(values)),
     "factorial": _factorial,
     "ln": lambda value: _PRECISE.ln(_decimal(value)),
     "log": _logarithm,

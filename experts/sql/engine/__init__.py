@@ -1,0 +1,1 @@
+"""All that touches a source or parses SQL. It runs in a worker process, and blocks."""

@@ -1,0 +1,38 @@
+"""Choosing how to read each column of a sheet, from its values."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from experts.sql.engine.files.days import day_orders, read_dates
+from experts.sql.engine.files.numbers import decimal_marks, read_numbers
+from experts.sql.engine.files.reading import NO_VALUE, Reading
+from experts.sql.engine.files.sheet import Sheet
+from experts.sql.jobs import Spelling
+
+_WITNESSES = 300
+_BOOLEAN = Reading("CASE lower({0}) WHEN 'true' THEN true WHEN 'false' THEN false END", "truth value")
+
+
+def choose_readings(sheet: Sheet, samples: Sequence[Counter[str]], spelling: Spelling) -> list[Reading]:
+    """A column that could be read in two ways follows the owner, or else the other columns of its sheet."""
+    filled = [Counter({v: n for v, n in each.items() if v.lower() not in NO_VALUE}) for each in samples]
+    witnesses = [value for each in filled for value in list(each)[:_WITNESSES]]
+    marks, orders = decimal_marks(witnesses), day_orders(witnesses)
+    shown = next(iter(marks)) if len(marks) == 1 else None
+    decimal = spelling.decimal or (shown if not sheet.exact_numbers else None) or sheet.decimal
+    order = spelling.dates or (next(iter(orders)) if len(orders) == 1 else None)
+    readings = []
+    for name, values in zip(sheet.layout.names, filled, strict=True):
+        reading = None
+        if values and all(value.lower() in ("true", "false") for value in values):
+            reading = _BOOLEAN
+        elif sum(bool(re.search(r"\d", value)) for value in values) * 3 > len(values) or len(values) < 20:
+            reading = (
+                read_dates(name, values, order) or read_numbers(name, values, decimal, sheet.likely_decimal)
+                if values
+                else None
+            )
+        foreign = not all(map(str.isascii, [name, *values]))
+        readings.append(reading or Reading(caveat=sheet.encoding_caveat * foreign))
+    return readings

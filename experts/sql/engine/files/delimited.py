@@ -1,0 +1,119 @@
+"""CSV and TSV files."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+import duckdb
+from charset_normalizer import from_bytes
+
+from experts.sql.engine.files import Unreadable
+from experts.sql.engine.files.layout import HEAD_ROWS
+from experts.sql.engine.files.sheet import LONGEST_LINE, Sheet, split_head, stage_file, stage_rows, tidy
+
+_SNIFFED_BYTES = 30_000_000
+_LARGE_BYTES = 5_000_000
+"""From here on, a well-formed file is left to DuckDB, which reads it twenty times as fast as Python."""
+_DELIMITERS = "\t;|,"
+_NO_DELIMITER = "\x1f"
+_FIGURE = re.compile(r"-?\d[\d.]*(,\d+)?|-?\d{1,3}(,\d{3})+(\.\d+)?")
+
+
+@contextmanager
+def open_text(file: Path, encoding: str | None) -> Iterator[TextIO]:
+    if not encoding:
+        with file.open("rb") as stream:
+            found = from_bytes(stream.read(_SNIFFED_BYTES) + stream.readline(LONGEST_LINE).rstrip(b"\n")).best()
+        if found is None:
+            raise Unreadable("is not text in any known encoding: save it as CSV UTF-8")
+        encoding = found.encoding.replace("ascii", "utf_8")
+    try:
+        with file.open(encoding=encoding) as text:
+            yield text
+    except UnicodeError:
+        raise Unreadable(f"is not all {encoding} text: save it as CSV UTF-8, or set encoding") from None
+
+
+def stage_delimited(database: duckdb.DuckDBPyConnection, file: Path, draft: Path, encoding: str | None) -> Sheet:
+    csv.field_size_limit(LONGEST_LINE)
+    with open_text(file, encoding) as text:
+        head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS * 3)]
+        declared = re.fullmatch(r'"?sep=(.)"?\n', head[0], re.IGNORECASE) if head else None
+        head = ["\n" if line.startswith("```") or (declared and line is head[0]) else line for line in head]
+        delimiter = declared[1] if declared else _find_delimiter(head)
+        reader = _read_rows(chain(head, text), delimiter, _quotes(head, delimiter))
+        if not (found := split_head(reader)):
+            raise Unreadable("is empty")
+        layout, rows = found
+        width, staged = len(layout.names), False
+        plain = layout.start == 1 and head[0].strip() and text.encoding.replace("-", "_") == "utf_8"
+        if plain and file.stat().st_size > _LARGE_BYTES:
+            with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
+                stage_file(database, file, delimiter, width)
+                staged = True
+        if not staged:
+            stage_rows(database, (_within(row, width) for row in rows), layout, draft)
+        guessed = not encoding and not text.encoding.startswith("utf")
+        caveat = (
+            f"{file.name} is not UTF-8, and was read as {text.encoding}. If letters look wrong, save it as CSV UTF-8."
+        )
+    return Sheet("", layout, "." if delimiter == "," else None, "," if delimiter == ";" else ".", caveat * guessed)
+
+
+class _Row(list[str]):
+    line = 0
+
+
+def _within(row: list[str], width: int) -> list[str]:
+    if any(row[width:]):
+        where = f"line {row.line:,}" if isinstance(row, _Row) else "a line"
+        fix = "put quotes around a value that holds the separator"
+        raise Unreadable(f"has {len(row)} values in {where}, under a header of {width}: {fix}")
+    return row
+
+
+def _read_rows(lines: Iterable[str], delimiter: str, quoting: bool) -> Iterator[list[str]]:
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            row = _Row(tidy(cells))
+            row.line, line = line, reader.line_num + 1
+            yield row
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise Unreadable(f"has a value of more than {LONGEST_LINE:,} characters in line {line:,}") from None
+        raise Unreadable(f'has a stray quote in line {line:,}: close it, or write a quote in a value as ""') from None
+
+
+def _quotes(head: Sequence[str], delimiter: str) -> bool:
+    """Many programs write tab-separated values as they are, quotes and all."""
+    return delimiter != "\t" or not any(re.search(r'(^|\t)"[^"\t]*"[^"\t\n]', line) for line in head)
+
+
+def _find_delimiter(head: Sequence[str]) -> str:
+    """The one that gives the most rows the same width. A comma comes last, since text and figures hold commas too."""
+    lines = [line.strip() for line in head if line.strip()]
+    if lines and "," not in lines[0] and all(map(_FIGURE.fullmatch, lines[1:])):
+        return _NO_DELIMITER
+
+    def regularity(delimiter: str) -> float:
+        widths = [len(row) for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if any(tidy(row))]
+        split = Counter(width for width in widths if width > 1)
+        if not split or (widths[0] == 1 and split.total() < len(widths) / 2 and widths[-1] == 1):
+            return 0
+        return (split.total() + max(split.values())) / len(widths)
+
+    best = max(_DELIMITERS, key=regularity)
+    return best if regularity(best) else _NO_DELIMITER

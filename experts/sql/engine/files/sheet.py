@@ -1,0 +1,84 @@
+"""A table of text, on its way from a file into DuckDB."""
+
+import csv
+import glob
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import duckdb
+
+from experts.sql.engine.files import Unreadable
+from experts.sql.engine.files.layout import HEAD_ROWS, Layout, find_layout
+
+MOST_COLUMNS = 2000
+LONGEST_LINE = 4_000_000
+RAW = "scratch.raw"
+"""The sheet that is being loaded: its cells as trimmed text or NULL, in columns c0, c1 and so on."""
+
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    layout: Layout
+    decimal: str | None
+    """The decimal mark that this kind of file has, where its figures do not show it."""
+    likely_decimal: str = "."
+    encoding_caveat: str = ""
+    exact_numbers: bool = False
+    """Whether figures were stored as numbers, so that how other columns are typed says nothing about them."""
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def text_literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def path_literal(path: Path) -> str:
+    """DuckDB takes every path for a pattern."""
+    return text_literal(glob.escape(str(path)))
+
+
+def tidy(row: Iterable[str]) -> list[str]:
+    return [cell.strip() if cell.isprintable() else _UNSEEN.sub("", cell).strip() for cell in row]
+
+
+def split_head(rows: Iterable[list[str]]) -> tuple[Layout, Iterator[list[str]]] | None:
+    """The layout, and the rows of data. None if there is nothing but empty rows."""
+    remaining = iter(rows)
+    if not (first := next(filter(any, remaining), None)):
+        return None
+    head = [first, *islice(remaining, HEAD_ROWS)]
+    if (width := max(map(len, head))) > MOST_COLUMNS:
+        raise Unreadable(f"has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+    layout = find_layout(head)
+    return layout, chain(head[layout.start :], remaining)
+
+
+def stage_rows(database: duckdb.DuckDBPyConnection, rows: Iterable[Sequence[str]], layout: Layout, file: Path) -> None:
+    """Each row is as wide as the header, or less. A header that is repeated, as on each printed page, is left out."""
+    width, header = len(layout.names), list(layout.names)
+    with file.open("w", encoding="utf-8", errors="replace", newline="") as out:
+        writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+        writer.writerow(range(width))
+        writer.writerows([*row[:width], *[""] * (width - len(row))] for row in rows if row != header or width == 1)
+    stage_file(database, file, ",", width)
+
+
+def stage_file(database: duckdb.DuckDBPyConnection, file: Path, delimiter: str, width: int) -> None:
+    """From a well-formed UTF-8 file with one header row."""
+    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
+    cells = ", ".join(f"nullif(nfc_normalize(trim(c{place})), '') AS c{place}" for place in range(width))
+    database.execute(
+        f"""CREATE OR REPLACE TABLE {RAW} AS SELECT {cells} FROM read_csv(
+        {path_literal(file)}, auto_detect = false, header = true, delim = {text_literal(delimiter)}, quote = '"',
+        escape = '"', columns = {{{columns}}}, max_line_size = {LONGEST_LINE}, buffer_size = {LONGEST_LINE * 4},
+        hive_partitioning = false, compression = 'none')"""
+    )

@@ -1,0 +1,158 @@
+"""Rows that are not data: totals, which would be counted twice, and footnotes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import duckdb
+
+from experts.sql.engine.files.reading import Reading
+from experts.sql.engine.files.sheet import RAW
+
+_WORDS = (
+    "(?:grand |sub-? ?|zwischen|gesamt|del|sous-)?(?:totals?|totale?s?|totaux|totaal|totalt|sum|summe|summa|suma|somme)"
+    "|gesamt|insgesamt|gesamtergebnis|i alt|yhteensä|razem|celkem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
+)
+_LABEL = rf"(?:{_WORDS})(?:[ :(].*)?|.* (?:{_WORDS}):?|average|mean"
+_BARE_LABEL = re.compile(rf"(?:{_WORDS})(?: général| general)?\W*|average|mean")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|kilde)\b|(generated|exported|printed) |[*†`©]|\(\w\) |\(?\d+ rows")
+_LABEL_COLUMNS = 4
+_MOST_SUSPECTS = 20_000
+_LAST_ROWS = 15
+_MOST_PARTS = 60
+
+Cells = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    row: int
+    cells: Cells
+    label: str
+    last: bool
+
+    def __str__(self) -> str:
+        return " | ".join(filter(None, self.cells))
+
+
+def drop_empty_rows(database: duckdb.DuckDBPyConnection, width: int) -> None:
+    database.execute(f"DELETE FROM {RAW} WHERE {' AND '.join(f'c{place} IS NULL' for place in range(width))}")
+
+
+def drop_rows(database: duckdb.DuckDBPyConnection, rows: Sequence[int]) -> None:
+    if rows:
+        database.execute(f"DELETE FROM {RAW} WHERE rowid IN ({', '.join(map(str, rows))})")
+
+
+def take_footnotes(database: duckdb.DuckDBPyConnection, width: int) -> list[str]:
+    """Remove the lone cells at the end that read as notes, or that are sentences and set off by an empty row."""
+    tail = database.execute(
+        f"SELECT rowid, * FROM {RAW} WHERE rowid >= (SELECT count(*) FROM {RAW}) - {_LAST_ROWS * 3}"
+    )
+    lone: list[tuple[int, str]] = []
+    for row, *cells in sorted(tail.fetchall(), reverse=True):
+        if width == 1 or any(cells[1:]):
+            break
+        lone.insert(0, (row, cells[0] or ""))
+    starts = (
+        place
+        for place, (_, text) in enumerate(lone)
+        if _FOOTNOTE.match(text) or (place and not lone[place - 1][1] and len(text.split()) > 3)
+    )
+    notes = lone[next(starts, len(lone)) :]
+    drop_rows(database, [row for row, _ in notes])
+    return [text for _, text in notes if text.strip("`")]
+
+
+def find_suspects(database: duckdb.DuckDBPyConnection, width: int) -> list[Suspect]:
+    """The rows that are labelled as totals, and the last row, whatever its label."""
+    labelled = (f"regexp_full_match(c{place}, '(?i){_LABEL}')" for place in range(min(width, _LABEL_COLUMNS)))
+    [(last,)] = database.execute(f"SELECT coalesce(max(rowid), -1) FROM {RAW}").fetchall()
+    query = f"SELECT rowid, * FROM {RAW} WHERE rowid = {last} OR {' OR '.join(labelled)} ORDER BY rowid DESC"
+    suspects = []
+    for row, *cells in reversed(database.execute(f"{query} LIMIT {_MOST_SUSPECTS}").fetchall()):
+        labels = (cell.lower() for cell in cells[:_LABEL_COLUMNS] if cell and re.fullmatch(_LABEL, cell.lower()))
+        suspects.append(Suspect(row, cells, next(labels, ""), row == last))
+    return suspects
+
+
+def confirm_totals(
+    database: duckdb.DuckDBPyConnection, suspects: Sequence[Suspect], readings: Sequence[Reading]
+) -> list[Suspect]:
+    """Those whose figures are the sums of the rows before them, or after them. Total is also the name of a company."""
+    places = [place for place, each in enumerate(readings) if each.kind == "number"]
+    suspects = [each for each in suspects if each.label or _has_only_figures(each, readings)]
+    if not places or not suspects:
+        return []
+    between, own = _add_up(database, suspects, [readings[place].of(f"c{place}") for place in places])
+    totals: list[Suspect] = []
+    parts: list[Sequence[float]] = []
+    for index, suspect in enumerate(suspects):
+        parts.append(between[index])
+        figures = own[index]
+        runs = [*(_sum(parts[-size:]) for size in range(1, min(len(parts), _MOST_PARTS) + 1)), between[index + 1]]
+        runs += [_sum(parts)] if suspect.last else [_sum(between[1:])] if index == 0 else []
+        bare = bool(_BARE_LABEL.fullmatch(suspect.label))
+        alone = _has_only_figures(suspect, readings)
+        at_end = all(run[0] == 0 for run in between[index + 1 :]) and len(suspects) - index <= 3
+        if (bare and alone and at_end and _is_largest(suspect, figures, parts)) or any(
+            _adds_up(suspect, figures, run, fewest=1 if bare and alone else 2) for run in runs
+        ):
+            totals.append(suspect)
+        else:
+            parts.append(figures)
+    return totals
+
+
+def is_labelled_total(suspect: Suspect) -> bool:
+    return bool(_BARE_LABEL.fullmatch(suspect.label))
+
+
+def _has_only_figures(suspect: Suspect, readings: Sequence[Reading]) -> bool:
+    """Apart from one label."""
+    others = {cell for cell, reading in zip(suspect.cells, readings, strict=True) if cell and reading.kind != "number"}
+    return len(others - {"-", "–", "—"}) <= 1
+
+
+def _add_up(
+    database: duckdb.DuckDBPyConnection, suspects: Sequence[Suspect], figures: Sequence[str]
+) -> tuple[list[Sequence[float]], list[Sequence[float]]]:
+    """The count and sums of the rows before each suspect and after the last, then those of each suspect itself."""
+    marks = ", ".join(
+        f"({each.row + after}, {2 * index + 1 + after})" for index, each in enumerate(suspects) for after in (0, 1)
+    )
+    sums = ", ".join(f"coalesce(sum({each}), 0)::DOUBLE" for each in figures)
+    found = database.execute(
+        f"""WITH marks AS (SELECT start, max(part) AS part FROM (VALUES (0, 0), {marks}) AS _(start, part) GROUP BY 1)
+        SELECT part, count(*), {sums} FROM (SELECT rowid AS place, * FROM {RAW}) ASOF JOIN marks ON place >= start
+        GROUP BY part"""
+    ).fetchall()
+    parts = {row[0]: row[1:] for row in found}
+    ordered: list[Sequence[float]] = [
+        parts.get(part, (0,) * (len(figures) + 1)) for part in range(2 * len(suspects) + 1)
+    ]
+    return ordered[::2], ordered[1::2]
+
+
+def _sum(parts: Sequence[Sequence[float]]) -> Sequence[float]:
+    return [sum(column) for column in zip(*parts, strict=True)]
+
+
+def _adds_up(suspect: Suspect, figures: Sequence[float], run: Sequence[float], fewest: int) -> bool:
+    """A total's row may also hold averages, or the year. With no label to go by, everything must add up."""
+    count, pairs = run[0], [(own, total) for own, total in zip(figures[1:], run[1:], strict=True) if own]
+    rounding = 0.0005 if suspect.label else 1e-9
+    agreeing = sum(abs(own - total) <= abs(own) * rounding + 0.005 for own, total in pairs)
+    if suspect.label:
+        return count >= fewest and agreeing >= max(1, len(pairs) / 3)
+    named = any(cell and re.search(r"[^\W\d]", cell) for cell in suspect.cells)
+    blank = not suspect.cells[0]
+    convincing = agreeing >= 2 or (agreeing == 1 and (blank or abs(pairs[0][0]) >= 1000) and (blank or named))
+    return count >= (2 if blank else 3) and agreeing == len(pairs) and convincing
+
+
+def _is_largest(suspect: Suspect, figures: Sequence[float], parts: Sequence[Sequence[float]]) -> bool:
+    """A total at the end that is out of date, or covers rows that are not shown, is a total all the same."""
+    if suspect.label in ("average", "mean") or not any(figures[1:]):
+        return True
+    return any(own and abs(own) >= 0.8 * abs(total) for own, total in zip(figures[1:], _sum(parts)[1:], strict=True))

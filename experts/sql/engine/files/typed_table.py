@@ -1,0 +1,133 @@
+"""From the staged text of a sheet to a table with names and types."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import duckdb
+
+from askdesk.markdown import clip
+from experts.sql.engine.duck import CAVEAT
+from experts.sql.engine.files import totals
+from experts.sql.engine.files.columns import choose_readings
+from experts.sql.engine.files.reading import NO_VALUE, Reading
+from experts.sql.engine.files.sheet import RAW, Sheet, quoted, text_literal
+from experts.sql.jobs import Spelling
+
+AS_WRITTEN = " (as written)"
+"""Ends the name of the column that keeps the text of another, in which some values were not figures or dates."""
+
+_SAMPLE_CELLS = 60_000
+_MOST_MISFITS = 200
+_ATTEMPTS = 3
+_NO_VALUE = ", ".join(map(text_literal, NO_VALUE))
+
+
+def create_typed_table(database: duckdb.DuckDBPyConnection, table: str, sheet: Sheet, spelling: Spelling) -> None:
+    width = len(sheet.layout.names)
+    footnotes = totals.take_footnotes(database, width)
+    totals.drop_empty_rows(database, width)
+    suspects = totals.find_suspects(database, width)
+    unlabelled = _sample(database, width, [each.row for each in suspects if each.label])
+    dropped = totals.confirm_totals(database, suspects, choose_readings(sheet, unlabelled, spelling))
+    totals.drop_rows(database, [each.row for each in dropped])
+    filled = database.execute(f"SELECT count(COLUMNS(*)) FROM {RAW}").fetchall()[0]
+    names = _name_columns(sheet.layout.names, filled)
+    readings, misfits = _convert(database, table, sheet, names, filled, spelling)
+    gone = {each.row for each in dropped}
+    kept = next((each for each in suspects if totals.is_labelled_total(each) and each.row not in gone), None)
+    for place, name in names.items():
+        reading, units = readings[place], sheet.layout.units[place : place + 1]
+        comment = "; ".join(filter(None, [reading.comment, *(f"in {unit}" for unit in units if unit.strip("-"))]))
+        caveats = [reading.caveat, _explain_misfits(name, reading, misfits.get(place))]
+        if kept and reading.kind == "number":
+            caveats.append(f'A row labelled "{kept.label}" is not the sum of other rows, so it counts as data.')
+        remarks = f"{comment}{CAVEAT}{' '.join(filter(None, caveats))}"
+        database.execute(f"COMMENT ON COLUMN {quoted(table)}.{quoted(name)} IS {text_literal(remarks)}")
+    notes = [
+        sheet.layout.title and f"Above it: {clip(sheet.layout.title, 250)}.",
+        dropped and f"Rows of totals were taken out ({len(dropped)}): {clip('; '.join(map(str, dropped[::-1])), 400)}.",
+        footnotes and f"Below it: {clip(' '.join(footnotes), 200)}",
+        not any(sheet.layout.names) and "It has no header row.",
+    ]
+    comment = " ".join(" ".join(str(note) for note in notes if note).split())
+    database.execute(f"COMMENT ON TABLE {quoted(table)} IS {text_literal(comment)}")
+
+
+def _name_columns(header: Sequence[str], filled: Sequence[int]) -> dict[int, str]:
+    """By place. A column with neither a name nor values is left out."""
+    names: dict[int, str] = {}
+    taken = {"rowid"}
+    for place, written in enumerate(header):
+        if written or filled[place]:
+            names[place] = free_name(clip(written, 120) or f"column_{place + 1}", taken)
+            taken.add(names[place].lower())
+    return names
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    candidates = (f"{name}_{number}" if number > 1 else name for number in range(1, len(taken) + 2))
+    return next(each for each in candidates if each.lower() not in taken)
+
+
+def _sample(database: duckdb.DuckDBPyConnection, width: int, without: Sequence[int] = ()) -> list[Counter[str]]:
+    """Each column's values, in rows from all over the sheet."""
+    [(count,)] = database.execute(f"SELECT count(*) FROM {RAW}").fetchall()
+    step = count // max(_SAMPLE_CELLS // width, 300) + 1
+    left_out = set(without)
+    query = f"SELECT rowid, * FROM {RAW} WHERE hash(rowid) % {step} = 0 ORDER BY rowid"
+    rows = [row for row in database.execute(query).fetchall() if row[0] not in left_out]
+    return [Counter(filter(None, (row[place + 1] for row in rows))) for place in range(width)]
+
+
+def _convert(
+    database: duckdb.DuckDBPyConnection,
+    table: str,
+    sheet: Sheet,
+    names: dict[int, str],
+    filled: Sequence[int],
+    spelling: Spelling,
+) -> tuple[list[Reading], dict[int, list[tuple[str, int, int]]]]:
+    """A sample chooses the types. Values that turn out not to fit join the sample, and may change the choice."""
+    samples = _sample(database, len(filled))
+    for place in (place for place in names if filled[place] and not samples[place]):
+        query = f"SELECT c{place} FROM {RAW} WHERE c{place} IS NOT NULL LIMIT {_MOST_MISFITS}"
+        samples[place].update(value for (value,) in database.execute(query).fetchall())
+    readings = choose_readings(sheet, samples, spelling)
+    for attempt in range(1, _ATTEMPTS + 1):
+        columns = []
+        for place, name in names.items():
+            columns.append(f"{readings[place].of(f'c{place}')} AS {quoted(name)}")
+            columns += [f"c{place} AS {quoted(name + AS_WRITTEN)}"] * readings[place].misfits
+        database.execute(f"CREATE OR REPLACE TABLE {quoted(table)} AS SELECT {', '.join(columns)} FROM {RAW}")
+        counts = ", ".join(f"count({quoted(name)})" for name in names.values())
+        converted = database.execute(f"SELECT {counts} FROM {quoted(table)}").fetchall()[0]
+        short = (place for place, count in zip(names, converted, strict=True) if count < filled[place])
+        misfits = {place: _find_misfits(database, f"c{place}", readings[place]) for place in short}
+        for place, found in misfits.items():
+            samples[place].update(value for value, _, _ in found if value not in samples[place])
+        better = choose_readings(sheet, samples, spelling) if any(misfits.values()) else readings
+        if better == readings or attempt == _ATTEMPTS:
+            break
+        readings = better
+    return readings, misfits
+
+
+def _find_misfits(database: duckdb.DuckDBPyConnection, column: str, reading: Reading) -> list[tuple[str, int, int]]:
+    """Each with its first row, and the number of such rows in all."""
+    return database.execute(
+        f"""SELECT {column}, min(rowid), sum(count(*)) OVER () FROM {RAW}
+        WHERE lower({column}) NOT IN ({_NO_VALUE}) AND {reading.of(column)} IS NULL
+        GROUP BY 1 ORDER BY 2 LIMIT {_MOST_MISFITS}"""
+    ).fetchall()
+
+
+def _explain_misfits(name: str, reading: Reading, misfits: Sequence[tuple[str, int, int]] | None) -> str:
+    if not misfits:
+        return ""
+    count, examples = misfits[0][2], ", ".join(f'"{clip(" ".join(each[0].split()), 40)}"' for each in misfits[:3])
+    what = (
+        f"1 value of {name} is not a {reading.kind}, and counts"
+        if count == 1
+        else f"{count:,} values of {name} are not {reading.kind}s, and count"
+    )
+    return f"{what} as empty: {examples}{', …' * (len(misfits) > 3)}."

@@ -1,0 +1,204 @@
+"""The sums that come out too large: of a running total across time, and of rows that a join repeats."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sqlglot import exp
+from sqlglot.errors import UnsupportedError
+from sqlglot.optimizer.scope import Scope
+
+from askdesk.figures import name_words
+from experts.sql.catalog import Column, Relation, RunningTotal
+from experts.sql.engine.connection import Row, to_cell
+from experts.sql.engine.guards.analysis import Analysis, conjuncts, projection
+from experts.sql.engine.guards.repeats import Hop, groups_rows, repeats_query
+from experts.sql.jobs import Misleading
+
+_PER_UNIT = re.compile(r"\b(price|rate|fee|fare|unit|per|credits?|points?|weight|cost|duration|\w*seconds|minutes)\b")
+_ROW = "_row"
+
+
+def check_sums(analysis: Analysis) -> None:
+    for scope in analysis.scopes:
+        for call in scope.find_all(exp.Sum, exp.Anonymous):
+            summed = _summed(call)
+            if summed is None or not isinstance(scope.expression, exp.Select):
+                continue
+            with suppress(UnsupportedError):
+                for column in () if _is_averaged(call) else _terms(summed):
+                    _check_running_total(analysis, scope, summed, column)
+                _check_join(analysis, scope, summed)
+
+
+def _summed(call: exp.Expr) -> exp.Expr | None:
+    """What a plain sum adds up. None for anything else, such as a window or DISTINCT."""
+    is_total = isinstance(call, exp.Anonymous) and call.name.lower() in ("total", "fsum") and call.expressions
+    summed = call.this if isinstance(call, exp.Sum) else call.expressions[0] if is_total else None
+    if summed is not None and isinstance(only := call.parent, exp.Filter):
+        call, summed = only, exp.case().when(only.expression.this, summed)
+    in_window = isinstance(call.parent, exp.Window) and call.arg_key == "this"
+    return None if in_window or isinstance(summed, exp.Distinct) else summed
+
+
+def _terms(summed: exp.Expr | None) -> Iterator[exp.Column]:
+    """The columns whose values are what is added up, as they are or scaled. A difference has none."""
+    match summed:
+        case exp.Column():
+            yield summed
+        case exp.Paren() | exp.Cast() | exp.Round() | exp.Coalesce() | exp.Nullif() | exp.Abs():
+            yield from _terms(summed.this)
+        case exp.Add():
+            yield from (*_terms(summed.left), *_terms(summed.right))
+        case exp.Mul() | exp.Div() if summed.right.is_number:
+            yield from _terms(summed.left)
+        case exp.Mul() if summed.left.is_number:
+            yield from _terms(summed.right)
+        case exp.Case() | exp.If() if not summed.find(exp.Neg):
+            for branch in (*summed.args.get("ifs", ()), *map(summed.args.get, ("default", "true", "false"))):
+                yield from _terms(branch)
+
+
+def _is_averaged(call: exp.Expr) -> bool:
+    division = call.find_ancestor(exp.Div)
+    return bool(division and division.right.find(exp.Count))
+
+
+def _check_running_total(analysis: Analysis, scope: Scope, summed: exp.Expr, column: exp.Column) -> None:
+    path: list[Hop] = []
+    regrouped = False
+    while column.table in scope.sources:
+        path.append(Hop(scope, column.table))
+        if not isinstance(source := path[-1].source, Scope):
+            break
+        inner = projection(source, column.name)
+        if isinstance(inner, exp.Max | exp.Min | exp.Sum | exp.Avg):  # Each month's highest total is still a total.
+            inner = inner.this
+        if source.expression.args.get("distinct") or not (found := next(_terms(inner), None)):
+            return
+        regrouped |= groups_rows(source.expression)
+        scope, column = source, found
+    table = analysis.relation(path[-1].source) if path else None
+    stored = table and table.column(column.name)
+    if not (table and stored and (total := stored.running)) or (regrouped and len(total.per) > 1):
+        return
+    same, span = ([_exact(analysis, name) for name in names] for names in (total.per, total.over[:1]))
+    sets = analysis.probe(repeats_query(path, summed, same, span))
+    if any(_spans_time(total, stored_in=table, found=each) for each in sets or ()):
+        raise Misleading(_explain_total(table, stored, total))
+
+
+def _exact(analysis: Analysis, name: str) -> str:
+    return name if analysis.catalog.dialect == "postgres" else name.lower()
+
+
+def _spans_time(total: RunningTotal, stored_in: Relation, found: Row) -> bool:
+    """Adding the last figure of each year is right for a total that restarts each year."""
+    count, first, last = map(to_cell, found)
+    time = stored_in.column(total.over[0])
+    if first == last and len(total.over) == 1:
+        return False  # One moment, perhaps repeated by a join, which is for the other guard.
+    restarts = total.restarts
+    if time and time.kind == "date" and time.date_format[:2] in ("", "%Y"):
+        restarts = tuple(each for each in restarts if str(first) < str(each) <= str(last))
+    return isinstance(count, int) and count > len(restarts) + 1
+
+
+def _explain_total(table: Relation, column: Column, total: RunningTotal) -> str:
+    per = f" for each {', '.join(total.per)}" if total.per else ""
+    level = f"For the total so far, take only the latest row{per}."
+    if increment := table.column(total.increment):
+        fix = f"For what was added in a period, use SUM({increment.spelling}). {level}"
+    else:
+        fix = f"For what was added in a period, take its last value less the last one before the period{per}. {level}"
+    return (
+        f"{column.name} is a running total{per} over {', '.join(total.over)}, so adding it up across time counts the "
+        f"same things again and again. {fix}"
+    )
+
+
+def _check_join(analysis: Analysis, scope: Scope, summed: exp.Expr) -> None:
+    path: list[Hop] = []
+    columns = _figures(summed)
+    while len({each.table for each in columns}) == 1 and columns[0].table in scope.sources:
+        path.append(Hop(scope, columns[0].table))
+        source = path[-1].source
+        if not isinstance(source, Scope) or not _passes_rows_on(source.expression):
+            break
+        inner = [projection(source, each.name) for each in columns]
+        deeper = [column for each in inner if each for column in _figures(each)]
+        if len({each.table for each in deeper}) != 1 or not all(inner) or any(e and e.find(exp.Window) for e in inner):
+            break
+        scope, columns = source, deeper
+    if not path or all(_keeps_rows_single(analysis, hop) for hop in path):
+        return
+    table = analysis.relation(path[-1].source)
+    if table and _is_looked_up(table, columns):
+        return
+    if table and table.key:
+        query = repeats_query(path, summed, [_exact(analysis, name) for name in table.key])
+    else:
+        query = repeats_query(path, summed, [_ROW], prepare=_numbered)
+    if analysis.probe(query):
+        name = table.name if table else path[-1].alias
+        raise Misleading(
+            f"The join repeats rows of {name}, so the sum of {columns[0].name} counts some of them several times. "
+            f"Sum {name} without that join and filter with EXISTS or IN, or aggregate the other table in a subquery "
+            "first, or sum a column of the table that has the most detail. If each repeat really should count, "
+            "multiply by that subquery's count."
+        )
+
+
+def _figures(summed: exp.Expr) -> list[exp.Column]:
+    """The columns that a sum's figures are made of, as against those that only choose its rows."""
+    if summed.find(exp.Select):
+        return []
+    choosing = summed.walk(prune=lambda node: isinstance(node, exp.Predicate) or _is_condition(node))
+    return [node for node in choosing if isinstance(node, exp.Column) and not _is_condition(node)]
+
+
+def _is_condition(node: exp.Expr) -> bool:
+    return isinstance(node.parent, exp.If | exp.Case) and node.arg_key == "this"
+
+
+def _passes_rows_on(select: exp.Expr) -> bool:
+    return isinstance(select, exp.Select) and not select.args.get("distinct") and not groups_rows(select)
+
+
+def _equalities(select: exp.Expr) -> Iterator[tuple[exp.Column, exp.Column]]:
+    for clause in (select.args.get("where"), *(join.args.get("on") for join in select.args.get("joins") or ())):
+        for each in conjuncts(clause):
+            if isinstance(each, exp.EQ) and isinstance(each.left, exp.Column) and isinstance(each.right, exp.Column):
+                yield from ((each.left, each.right), (each.right, each.left))
+
+
+def _keeps_rows_single(analysis: Analysis, hop: Hop) -> bool:
+    """Whether every other source is joined by its key, which spares the probe."""
+    pairs = list(_equalities(hop.scope.expression))
+    single, rest = {hop.alias}, set(hop.scope.selected_sources) - {hop.alias}
+    while rest:
+        for alias in rest:
+            table = analysis.relation(hop.scope.sources[alias])
+            bound = {own.name.lower() for own, other in pairs if own.table == alias and other.table in single}
+            if table and table.key and {name.lower() for name in table.key} <= bound:
+                break
+        else:
+            return False
+        single.add(alias)
+        rest.remove(alias)
+    return True
+
+
+def _is_looked_up(table: Relation, columns: Sequence[exp.Column]) -> bool:
+    """A product's price, once for each line that sold it, is meant to repeat. An order's cost is not."""
+    names = [name_words(column.name) for each in columns if (column := table.column(each.name))]
+    per_unit = all(_PER_UNIT.search(name) and "total" not in name for name in names)
+    records_events = any(column.kind == "date" for column in table.columns)
+    return per_unit and (not records_events or any("price" in name for name in names))
+
+
+def _numbered(source: exp.Expr) -> exp.Expr:
+    alias = source.args["alias"].this
+    number = exp.Window(this=exp.RowNumber(), order=exp.Order(expressions=[exp.select("1").subquery()]))
+    select = exp.select(exp.Column(this=exp.Star(), table=alias.copy()), exp.alias_(number, _ROW)).from_(source)
+    return exp.Subquery(this=select, alias=exp.TableAlias(this=alias.copy()))
