@@ -12,10 +12,17 @@ from askdesk.settings import Settings, did_you_mean
 
 # By name, so that a kind's libraries are loaded only where it is used.
 KINDS = {
+    "agent": "experts.agent:Agent",
     "calculator": "experts.calculator:Calculator",
     "documents": "experts.documents:Documents",
+    "function": "experts.function:Function",
+    "mcp": "experts.mcp:McpServer",
+    "openapi": "experts.openapi:Api",
+    "python": "experts.python:Python",
     "sql": "experts.sql:Database",
     "table": "experts.sql:Spreadsheet",
+    "web": "experts.web:Web",
+    "wikipedia": "experts.wikipedia:Wikipedia",
 }
 
 

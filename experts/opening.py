@@ -3,14 +3,19 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from askdesk.brain.brain import Brain
 from askdesk.brain.panel import Panel
 from askdesk.errors import ConfigError
 from askdesk.sample import unpack_sample
-from askdesk.settings import CONFIG_NAME, Settings, load_settings, read_environment
+from askdesk.settings import CONFIG_NAME, ModelSettings, Settings, load_settings, read_environment
+from experts.agent import Agent, check_teams
 from experts.folder import experts_for_folder
 from experts.kinds import create_experts
+
+if TYPE_CHECKING:
+    from askdesk.models.chat import ChatModel
 
 SAMPLE = "the sample company"
 
@@ -46,9 +51,18 @@ async def open_brain(settings: Settings, *, with_model: bool = True) -> AsyncIte
     async with AsyncExitStack() as stack:
         panel = Panel(create_experts(settings))
         stack.push_async_callback(panel.close)
-        model = None
-        if settings.model and with_model:
+        agents = [expert for expert in panel.experts if isinstance(expert, Agent)]
+        check_teams(agents, settings.experts, settings.origin)
+
+        async def open_model(model: ModelSettings | None, table: str) -> "ChatModel | None":
+            if not model or not with_model:
+                return None
             from askdesk.models.providers import open_chat_model
 
-            model = await stack.enter_async_context(open_chat_model(settings.model, settings))
-        yield Brain(settings, panel, model)
+            return await stack.enter_async_context(open_chat_model(model, settings, table=table))
+
+        brain = Brain(settings, panel, await open_model(settings.model, "model"))
+        stack.push_async_callback(brain.ranker.close)
+        for agent in agents:
+            agent.join(brain, await open_model(agent.own_model, f"experts.{agent.name}.model"))
+        yield brain

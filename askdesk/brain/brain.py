@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 from askdesk.asker import Asker
 from askdesk.brain import history, pauses
 from askdesk.brain.delegate import Delegate
+from askdesk.brain.direct import directly
 from askdesk.brain.draft import Draft
+from askdesk.brain.help import label
 from askdesk.brain.inquiry import Inquiry
 from askdesk.brain.message import Message
 from askdesk.brain.notes import Notes
 from askdesk.brain.panel import AnyExpert, Panel, split_names
+from askdesk.brain.ranker import Ranker
 from askdesk.brain.team import Team
 from askdesk.errors import AskdeskError
 from askdesk.events import Done, Event, Text
@@ -35,6 +38,7 @@ class Brain:
         self.settings = settings
         self.panel = panel
         self.model = model
+        self.ranker = Ranker(settings)
 
     async def answer(self, message: Message, asker: Asker, conversation: OpenConversation) -> AsyncGenerator[Event]:
         """Answer a question, or go on with the asker's paused turn. The caller saves the conversation afterwards."""
@@ -71,9 +75,16 @@ class Brain:
         earlier = tuple(Earlier(each.question, each.answer, tuple(each.sources)) for each in past)
         turn = Turn(notes.question, asker, earlier, notes.named)
         chosen = [expert for expert in experts if not notes.named or expert.name in notes.named]
-        team = Team(self.settings, self.model, chosen, self.panel.faults)
+        team = Team(self.settings, self.model, chosen, self.panel.faults, self.ranker)
         inquiry = Inquiry(team, turn, message, draft, summary, past)
-        if notes.named and notes.question and len(chosen) == 1 and isinstance(chosen[0], Delegate):
+        if not notes.question:
+            return inquiry
+        direct, alone = self.settings.bot.mode == "direct", bool(notes.named) and len(chosen) == 1
+        if direct and self.model and not alone:
+            return directly(inquiry)
+        if direct and alone:
+            inquiry = replace(inquiry, heading=Notice(label(chosen[0].name)))
+        if alone and isinstance(chosen[0], Delegate):
             # Named alone, a nested brain takes the turn over: one model call where there would be three, and streamed.
             draft.experts.append(chosen[0].name)
             return replace(inquiry, team=chosen[0].team(asker), turn=replace(turn, named=frozenset()))

@@ -3,11 +3,10 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -18,7 +17,9 @@ from askdesk.brain.draft import Draft
 from askdesk.brain.elements import as_data, show_passages
 from askdesk.brain.guard import looks_like_a_link
 from askdesk.brain.notes import Asked, OpenCall
+from askdesk.brain.offer import FINDER, Offer
 from askdesk.brain.panel import AnyExpert
+from askdesk.brain.team import Team
 from askdesk.errors import ExpertError, Feedback
 from askdesk.events import Status, Step
 from askdesk.expert import Notice, Outcome, Pause, Reply, Result, Turn, Work
@@ -30,22 +31,13 @@ _LONGEST_RESULT = 40_000
 
 
 class Toolbox:
-    def __init__(
-        self, experts: Sequence[AnyExpert], turn: Turn, draft: Draft, *, seconds: float, faults: Mapping[str, str]
-    ) -> None:
-        offered = [(expert, tool) for expert in experts for tool in expert.tools(turn)]
-        self.schemas: list[dict[str, Any]] = [
-            {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
-            for _, t in offered
-        ]
+    def __init__(self, team: Team, offer: Offer, turn: Turn, draft: Draft) -> None:
+        self.offer = offer
         self.outcomes: dict[str, Result | Reply] = {}
         """What each call of the latest round gave, by its id. A call that failed or paused has none."""
-        self._owners = {tool.name: expert for expert, tool in offered}
-        self._experts = {expert.name: expert for expert in experts}
+        self._team = team
         self._turn = turn
         self._draft = draft
-        self._seconds = seconds
-        self._faults = faults
 
     async def call(self, calls: Sequence[OpenCall]) -> AsyncGenerator[Status | Step | Notice]:
         jobs, turn, self.outcomes = [], self._turn_so_far(), {}
@@ -54,10 +46,12 @@ class Toolbox:
                 continue
             if place >= _MOST_CALLS:
                 call.result = f"Error: at most {_MOST_CALLS} calls run at once."
-            elif expert := self._owners.get(call.tool):
+            elif expert := self.offer.owners.get(call.tool):
                 jobs.append((call, expert, partial(expert.call, turn, call.tool, call.arguments)))
+            elif call.tool == FINDER.name and self.offer.crowded:
+                call.result = await self.offer.find(str(call.arguments.get("need", "")))
             else:
-                known = did_you_mean(call.tool, self._owners) or f". The tools are: {', '.join(self._owners)}."
+                known = did_you_mean(call.tool, self.offer.owners) or ". Use one of those that are offered."
                 call.result = f'Error: there is no tool "{call.tool}"{known}'
         async with aclosing(self._run(jobs)) as events:
             async for event in events:
@@ -65,7 +59,7 @@ class Toolbox:
 
     async def resume(self, call: OpenCall, asked: Asked, reply: str) -> AsyncGenerator[Status | Step | Notice]:
         call.asked = None
-        if not (expert := self._experts.get(asked.expert)):
+        if not (expert := next((each for each in self._team.experts if each.name == asked.expert), None)):
             call.result = f"Error: {asked.expert} is no longer available to this asker, so nothing was done."
             return
         going_on = partial(expert.resume, self._turn_so_far(), asked.state, reply)
@@ -96,9 +90,9 @@ class Toolbox:
         started = time.monotonic()
         yield Status(expert.name, f"Asking {expert.name}…")
         try:
-            if expert.name in self._faults:
+            if expert.name in self._team.faults:
                 raise ExpertError("it could not open its source")
-            async with asyncio.timeout(self._seconds):
+            async with asyncio.timeout(self._team.settings.limits.tool_seconds):
                 await expert.usable.wait()
                 async for event in start():
                     if isinstance(event, Status | Step | Notice):

@@ -42,7 +42,8 @@ class Delegate(Expert[S]):
 
     async def _consult(self, turn: Turn, notes: Notes) -> Work:
         draft = Draft(notes)
-        turn = replace(turn, question=notes.question, original=turn.original or turn.question, named=frozenset())
+        original = turn.original or (turn.question if turn.question != notes.question else "")
+        turn = replace(turn, question=notes.question, original=original, named=frozenset())
         async with aclosing(self._inquiry(turn, draft).run()) as events:
             async for event in events:
                 if not isinstance(event, Text):

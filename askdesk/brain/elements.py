@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from askdesk.brain.notes import Notes
 
-_OUR_TAGS = re.compile(r"<(?=/?(?:passage|briefing|context|quoted|summary)\b)", re.IGNORECASE)
+_OUR_TAGS = re.compile(r"<(?=/?(?:passage|briefing|context|quoted|summary|observation)\b)", re.IGNORECASE)
 
 
 def as_data(text: str) -> str:

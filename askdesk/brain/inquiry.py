@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from askdesk.brain.briefing import Briefings
+from askdesk.brain.calling import Toolbox
 from askdesk.brain.draft import Draft
 from askdesk.brain.help import NO_ACCESS, describe_experts
 from askdesk.brain.message import Message
-from askdesk.brain.notes import Briefed
+from askdesk.brain.notes import Briefed, Round
+from askdesk.brain.offer import Offer
 from askdesk.brain.panel import examples
 from askdesk.brain.quoting import answer_by_quoting, is_small_talk
 from askdesk.brain.team import Team
@@ -31,6 +33,7 @@ class Inquiry:
     draft: Draft
     summary: str = ""
     history: Sequence[Exchange] = ()
+    heading: Notice | None = None
 
     async def run(self) -> AsyncGenerator[Status | Step | Notice | Text]:
         draft, briefings = self.draft, Briefings(self.team.experts)
@@ -39,10 +42,8 @@ class Inquiry:
             for text in draft.say(introduction):
                 yield text
             return
-        if draft.notes.rounds and not self.team.model:
-            for text in draft.say("I cannot go on with that, as I no longer have a language model. Nothing was done."):
-                yield text
-            return
+        if self.heading:
+            yield self.heading
         if not draft.notes.rounds:  # A turn that goes on after a pause has been briefed.
             async with aclosing(briefings.gather(self.turn, self.team.settings.limits, self.team.faults)) as looking:
                 async for event in looking:
@@ -62,6 +63,8 @@ class Inquiry:
     def _nothing_to_work_on(self) -> str:
         if not self.team.experts and not self.turn.asker.member and not self.team.general:
             return NO_ACCESS  # Nor may a stranger spend the company's tokens.
+        if not self.team.model and (self.team.general or self.draft.notes.rounds):
+            return "That needs a language model, and I have none. Nothing was done."
         if not self.turn.question and not self.message.images:
             return describe_experts(self.team.experts, self.turn.asker)
         return ""
@@ -76,7 +79,7 @@ class Inquiry:
             return
         if self.team.model:
             try:
-                async with aclosing(self._with_model(self.team.model)) as events:
+                async with aclosing(self._with_model(self.team.model, briefings)) as events:
                     async for event in events:
                         yield event
             except ModelFailure as failure:
@@ -89,17 +92,26 @@ class Inquiry:
         ):
             yield text
 
-    def _with_model(self, model: "ChatModel") -> AsyncGenerator[Status | Step | Notice | Text]:
+    async def _with_model(
+        self, model: "ChatModel", briefings: Briefings
+    ) -> AsyncGenerator[Status | Step | Notice | Text]:
         # These bring in LangChain, which takes seconds to import, and which a bot with no model never needs.
-        from askdesk.brain.calling import Toolbox
         from askdesk.brain.loop import Loop
         from askdesk.brain.prompt import Prompt
 
-        team, asker, images = self.team, self.turn.asker, self.message.images
-        bot, limits = team.settings.bot, team.settings.limits
-        prompt = Prompt(bot, model.settings, team.experts, asker, self.summary, self.history, images, team.general)
-        toolbox = Toolbox(team.experts, self.turn, self.draft, seconds=limits.tool_seconds, faults=team.faults)
-        return Loop(model, prompt, toolbox, self.draft, most_calls=limits.model_calls).run()
+        team, turn, limits = self.team, self.turn, self.team.settings.limits
+        offer = Offer(team.experts, turn, team.ranker, most=limits.tools_offered)
+        if offer.crowded:
+            recent: list[Round | Exchange] = [*self.draft.notes.rounds, *self.history[-1:]]
+            briefed = [expert.name for expert, found in briefings.best_first() if found.passages or found.score]
+            await offer.choose(turn.question, used=[c.tool for each in recent for c in each.calls], briefed=briefed)
+        shown, images = [expert for expert in team.experts if not offer.hides(expert)], self.message.images
+        bot = team.settings.bot
+        prompt = Prompt(bot, model.settings, shown, turn.asker, self.summary, self.history, images, team.general)
+        toolbox = Toolbox(team, offer, turn, self.draft)
+        async with aclosing(Loop(model, prompt, toolbox, self.draft, most_calls=limits.model_calls).run()) as events:
+            async for event in events:
+                yield event
 
     def _note(self, briefings: Briefings) -> None:
         notes = self.draft.notes

@@ -17,7 +17,7 @@ from askdesk.models.chat import ChatModel, Completion
 from askdesk.models.failures import TooLong
 
 _MOST_SQUEEZE = 2
-_NOT_JSON = "Error: the arguments were not a JSON object. Call the tool again."
+_NOT_JSON = "the arguments were not a JSON object. Call the tool again."
 
 
 class Loop:
@@ -68,7 +68,7 @@ class Loop:
         return None
 
     async def _ask_model(self, *, may_call: bool) -> AsyncGenerator[Step | Text]:
-        draft, tools = self._draft, self._toolbox.schemas
+        draft, tools = self._draft, self._toolbox.offer.schemas
         started, written, rounds = time.monotonic(), len(draft.text), len(draft.notes.rounds)
         while True:
             messages = self._prompt.messages(draft.notes, tools, squeeze=self._squeeze)
@@ -108,8 +108,9 @@ class Loop:
 def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:
     calls = [OpenCall(id=each["id"] or "", tool=each["name"], arguments=each["args"]) for each in message.tool_calls]
     calls += [
-        OpenCall(id=each["id"] or "", tool=each["name"] or "unknown", arguments={}, result=_NOT_JSON)
+        OpenCall(id=each["id"] or "", tool=each["name"] or "unknown", arguments={}, result=f"Error: {problem}")
         for each in message.invalid_tool_calls
+        for problem in [each.get("error") or _NOT_JSON]
     ]
     if len({call.id for call in calls} - {""}) < len(calls):  # Some local servers give no ids, or one for all.
         for place, call in enumerate(calls):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from askdesk.brain.panel import AnyExpert
+from askdesk.brain.ranker import Ranker
 from askdesk.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,5 +19,6 @@ class Team:
     experts: Sequence[AnyExpert]
     """Only those that the asker may use."""
     faults: Mapping[str, str]
+    ranker: Ranker
     general: bool = False
     """It is meant to have no experts, and to answer from what the model knows."""

@@ -13,6 +13,7 @@ from langchain_openai import ChatOpenAI
 from askdesk.errors import ConfigError
 from askdesk.models.chat import ChatModel
 from askdesk.models.endpoints import PROVIDERS, Endpoint, open_endpoint
+from askdesk.models.text_tools import TextToolsModel
 from askdesk.settings import ModelSettings, Settings, did_you_mean
 
 if TYPE_CHECKING:
@@ -43,15 +44,16 @@ async def _give_up_on_a_long_wait(response: Any) -> None:
 
 @asynccontextmanager
 async def open_chat_model(
-    model: ModelSettings, settings: Settings, *, credential: "AsyncTokenCredential | None" = None
+    model: ModelSettings, settings: Settings, *, table: str = "model", credential: "AsyncTokenCredential | None" = None
 ) -> AsyncIterator[ChatModel]:
     provider, _, name = model.name.partition(":")
-    where = f"{settings.origin}: model.name"
+    where = f"{settings.origin}: {table}.name"
     key = model.api_key.get_secret_value() if model.api_key else None
     log_detail = settings.server.log_messages
+    kind = TextToolsModel if model.tools == "text" else ChatModel
     if provider not in PROVIDERS:
         key = key or settings.environment.get(f"{provider.upper()}_API_KEY")  # LangChain does not read .env.
-        yield ChatModel(await asyncio.to_thread(_other_provider, model, key, where), model, log_detail=log_detail)
+        yield kind(await asyncio.to_thread(_other_provider, model, key, where), model, log_detail=log_detail)
         return
     async with (
         open_endpoint(
@@ -59,7 +61,7 @@ async def open_chat_model(
         ) as endpoint,
         openai.DefaultAioHttpClient(event_hooks={"response": [_give_up_on_a_long_wait]}) as http,
     ):
-        yield ChatModel(await asyncio.to_thread(_openai, name, model, endpoint, http), model, log_detail=log_detail)
+        yield kind(await asyncio.to_thread(_openai, name, model, endpoint, http), model, log_detail=log_detail)
 
 
 def _options(model: ModelSettings) -> dict[str, Any]:

@@ -62,8 +62,8 @@ def _describe(error: ErrorDetails) -> tuple[str, str]:
     return ".".join(path), problem
 
 
-def _existing(path: Path, info: ValidationInfo, what: str = "file or folder") -> Path:
-    found = Path((info.context or {}).get("base", ""), path.expanduser())
+def existing(path: Path | str, info: ValidationInfo, what: str = "file or folder") -> Path:
+    found = Path((info.context or {}).get("base", ""), Path(path).expanduser())
     if not found.exists():
         beside = [each.name for each in found.parent.iterdir()] if found.parent.is_dir() else []
         raise ValueError(f'no {what} "{path}"{did_you_mean(found.name, beside) or f" in {found.parent}"}')
@@ -71,12 +71,12 @@ def _existing(path: Path, info: ValidationInfo, what: str = "file or folder") ->
 
 
 def _folder(path: Path, info: ValidationInfo) -> Path:
-    found = _existing(path, info, "folder")
+    found = existing(path, info, "folder")
     if not found.is_dir():
         raise ValueError(f'"{path}" is a file: name the folder that holds it')
     return found
 
 
-ExistingPath = Annotated[Path, AfterValidator(_existing)]
+ExistingPath = Annotated[Path, AfterValidator(existing)]
 """A file or folder, written relative to the config, and absolute once read."""
 Folder = Annotated[Path, AfterValidator(_folder)]

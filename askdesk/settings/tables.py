@@ -23,13 +23,22 @@ def _origin(origin: str) -> str:
     return origin.rstrip("/").lower()
 
 
+def _embeddings(name: str) -> str:
+    if not re.fullmatch(r"none|local|(local|azure|openai|ollama):\S+", name):
+        raise ValueError('should be "local", "none", "local:MODEL", "azure:DEPLOYMENT", "openai:NAME" or "ollama:NAME"')
+    return name
+
+
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+Embeddings = Annotated[str, AfterValidator(_embeddings)]
 
 
 class BotSettings(Section):
     name: str = Field("Jarvis", min_length=1, max_length=30)
     instructions: str = ""
     welcome: str = ""
+    mode: Literal["compose", "direct"] = "compose"
+    embeddings: Embeddings = "local"
 
 
 class ModelSettings(Section):
@@ -43,6 +52,7 @@ class ModelSettings(Section):
     history_tokens: PositiveInt = 4000
     context_tokens: PositiveInt = 100_000
     vision: bool = True
+    tools: Literal["native", "text"] = "native"
 
     @field_validator("name")
     @classmethod
@@ -99,6 +109,7 @@ class Limits(Section):
     upload_hours: PositiveFloat = 24
     link_minutes: PositiveFloat = 60
     model_calls: int = Field(6, ge=2)
+    tools_offered: int = Field(10, ge=4, le=64)
     briefing_seconds: PositiveFloat = 15
     tool_seconds: PositiveFloat = 120
     turn_seconds: PositiveFloat = 300

@@ -1,0 +1,36 @@
+"""The arguments of a call to someone else's code or service: checking the model's, and adding the asker's."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from askdesk.asker import Asker
+from askdesk.errors import ExpertError, Feedback
+from askdesk.markdown import clip
+
+Bindings = dict[str, Literal["asker.email", "asker.id", "asker.name"]]
+"""Parameters that code fills in, and that the model neither sees nor sets."""
+
+
+def bound_value(binding: str, asker: Asker) -> str:
+    value = {"asker.email": asker.email, "asker.id": asker.verified_id, "asker.name": asker.name}[binding]
+    if not value:  # An empty filter often means "everyone's".
+        raise ExpertError(f"it needs the asker's {binding.removeprefix('asker.')}, which is not known in this chat")
+    return value
+
+
+def check_arguments(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    validator = validators.validator_for(schema, Draft202012Validator)
+    # With a registry of its own, it never fetches a $ref.
+    errors = validator(dict(schema), registry=Registry()).iter_errors(arguments)
+    problems = [f"{'.'.join(map(str, each.path)) or 'arguments'}: {clip(each.message, 300)}" for each in errors]
+    if problems:
+        raise Feedback(f"bad arguments. {'; '.join(problems[:5])}")
+
+
+def tool_name(name: str) -> str:
+    """In the form that providers hold a tool's name to."""
+    return re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).strip("_")[:64]

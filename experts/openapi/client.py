@@ -1,0 +1,97 @@
+"""Sending a request with the owner's credentials, and reading what comes back."""
+
+import asyncio
+import json
+import re
+import time
+from base64 import b64encode
+from urllib.parse import quote, urlencode
+
+from yarl import URL
+
+from askdesk.errors import ExpertError, Feedback
+from experts.openapi.request import Request
+from experts.openapi.settings import ApiSettings, OAuthSettings
+from experts.results import as_text, without_secrets
+from experts.service import Response, Service
+
+_NEXT_PAGE = re.compile(r"(@odata\.)?next(_?(link|page|cursor|url|token|page_?token))?|has_?(more|next\w*)", re.I)
+
+
+class Client:
+    def __init__(self, settings: ApiSettings) -> None:
+        self.service = Service("the API", settings.timeout)
+        self._sign_in = Service("the API's sign-in service", settings.timeout)
+        self._oauth = settings.oauth
+        self._headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
+        self._query = {name: value.get_secret_value() for name, value in settings.query.items()}
+        self._token, self._expires = "", 0.0
+        self._signing_in = asyncio.Lock()
+
+    async def send(self, request: Request) -> str:
+        response = await self._send(request)
+        if response.status == 401 and self._oauth:  # The token was revoked early, and so nothing was done.
+            self._expires = 0
+            response = await self._send(request)
+        secrets = [*self._headers.values(), *self._query.values(), *map(quote, self._query.values()), self._token]
+        text = await asyncio.to_thread(_describe, response, secrets)
+        if response.status in (400, 404, 405, 409, 410, 415, 422):
+            raise Feedback(as_text(text, 2000))
+        self.service.check(response)
+        return text
+
+    async def _send(self, request: Request) -> Response:
+        body, content_type = request.content()
+        headers = {"Accept": "application/json, */*;q=0.5"} | request.headers | content_type | self._headers
+        if self._oauth:
+            headers["Authorization"] = f"Bearer {await self._access_token(self._oauth)}"
+        query = urlencode([*request.query, *self._query.items()], quote_via=quote)
+        url = URL(f"{request.url}?{query}" if query else request.url, encoded=True)
+        try:
+            return await self.service.send(request.method, url, headers=headers, data=body)
+        except ExpertError as error:
+            if request.method == "GET":
+                raise
+            raise ExpertError(f"{error}, so it is not known whether this was carried out") from None
+
+    async def _access_token(self, oauth: OAuthSettings) -> str:
+        async with self._signing_in:
+            if time.monotonic() >= self._expires:
+                form = {"grant_type": "client_credentials"} | ({"scope": oauth.scope} if oauth.scope else {})
+                secret, headers = oauth.client_secret.get_secret_value(), {}
+                if oauth.send_as == "basic":
+                    pair = f"{quote(oauth.client_id, safe='')}:{quote(secret, safe='')}"
+                    headers["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+                else:
+                    form |= {"client_id": oauth.client_id, "client_secret": secret}
+                response = await self._sign_in.send("POST", oauth.token_url, data=form, headers=headers)
+                grant = self._sign_in.read_object(response)
+                if not grant.get("access_token"):
+                    raise ExpertError("the API's sign-in service gave no token")
+                self._token = grant["access_token"]
+                self._expires = time.monotonic() + float(grant.get("expires_in") or 300) * 0.9
+            return self._token
+
+    async def close(self) -> None:
+        await self.service.aclose()
+        await self._sign_in.aclose()
+
+
+def _describe(response: Response, secrets: list[str]) -> str:
+    head = f"HTTP {response.status}"
+    if response.body and not re.search("^text/|json|xml|yaml", response.media_type):
+        return f"{head}, with a file ({response.media_type}) that cannot be shown."
+    text = without_secrets(response.text, secrets)
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        data = text
+    more = response.cut or re.search(r'rel="?next', response.headers.get("Link", "")) or _has_next_page(data)
+    notice = "\n(This is only the first part: there are more pages. Say so, or fetch the next.)" if more else ""
+    return f"{head}\n{as_text(data)}{notice}".strip()
+
+
+def _has_next_page(data: object, depth: int = 2) -> bool:
+    if not depth or not isinstance(data, dict):
+        return False
+    return any((value and _NEXT_PAGE.fullmatch(key)) or _has_next_page(value, depth - 1) for key, value in data.items())

@@ -1,0 +1,155 @@
+"""From the model's arguments to the request that goes out: bound, checked and encoded."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from aiohttp import FormData
+from pydantic import BaseModel
+
+from askdesk.asker import Asker
+from askdesk.errors import Feedback
+from experts.arguments import bound_value, check_arguments
+from experts.openapi.document import Document, Json
+from experts.openapi.operations import FORM, MULTIPART, Operation, Parameter
+
+_SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+
+
+class Request(BaseModel):
+    """All of it but the credentials."""
+
+    method: str
+    url: str
+    """Encoded, and without its query."""
+    query: list[tuple[str, str]]
+    headers: dict[str, str]
+    body: Any = None
+    media_type: str = ""
+
+    def shown(self) -> dict[str, object]:
+        """Each value under a name, as the asker is to see it."""
+        values: dict[str, object] = {}
+        headers = [(f"{name} (header)", value) for name, value in self.headers.items()]
+        for name, value in [*self.query, *headers, *(() if self.body is None else _leaves("", self.body))]:
+            while name in values:
+                name += " (also)"
+            values[name] = value
+        return values
+
+    def content(self) -> tuple[Any, dict[str, str]]:
+        """The body for aiohttp, and its header."""
+        body, header = self.body, {"Content-Type": self.media_type}
+        if body is None:
+            return None, {}
+        if self.media_type in (FORM, MULTIPART) and isinstance(body, dict):
+            listed = ((name, value if isinstance(value, list) else [value]) for name, value in body.items())
+            fields = [(name, _text(each)) for name, values in listed for each in values if each is not None]
+            if self.media_type == MULTIPART:
+                return FormData(fields, default_to_multipart=True), {}
+            return urlencode(fields).encode(), header
+        return (json.dumps(body) if "json" in self.media_type else _text(body)).encode(), header
+
+
+def prepare(
+    document: Document, operation: Operation, given: Json, *, base_url: str, bind: Mapping[str, str], asker: Asker
+) -> Request:
+    """`given` holds the model's `parameters`, and perhaps a `body`."""
+    if forged := {name.lower() for name in bind} & {name.lower() for name in _keys(given)}:
+        raise Feedback(f"{', '.join(sorted(forged))} is filled in for you: leave it out")
+    values = {name: value for name, value in given["parameters"].items() if value is not None}
+    body = given.get("body")
+    for key, parameter in operation.parameters.items():
+        if parameter.name in bind:
+            values[key] = bound_value(bind[parameter.name], asker)
+    if body is None and bind.keys() & document.properties(operation.body).keys():
+        body = {}
+    body = _bind(document, body, operation.body, bind, asker)
+    check_arguments(_schema(document, operation), {"parameters": values} | ({} if body is None else {"body": body}))
+    path, headers = operation.path, {}
+    query: list[tuple[str, str]] = []
+    cookies: list[tuple[str, str]] = []
+    for key, value in values.items():
+        parameter = operation.parameters[key]
+        if parameter.place == "path":
+            path = path.replace(f"{{{parameter.name}}}", _segment(parameter, value))
+        elif parameter.place == "header":
+            headers[parameter.name] = _pairs(parameter, value, explode=False)[0][1]
+        else:
+            (query if parameter.place == "query" else cookies).extend(_pairs(parameter, value, parameter.explode))
+    if cookies:
+        headers["Cookie"] = "; ".join(f"{quote(name)}={quote(value)}" for name, value in cookies)
+    if not all(map(str.isprintable, headers.values())):
+        raise Feedback("a header cannot hold a line break or a control character")
+    url = quote(base_url + path, safe="/:%@,;=$&+!*'()[]")
+    return Request(
+        method=operation.method, url=url, query=query, headers=headers, body=body, media_type=operation.media_type
+    )
+
+
+def _schema(document: Document, operation: Operation) -> Json:
+    parameters = {
+        "properties": {name: each.schema for name, each in operation.parameters.items()},
+        "required": [name for name, each in operation.parameters.items() if each.required],
+        "additionalProperties": False,
+    }
+    properties = {"parameters": parameters} | ({} if operation.body is None else {"body": operation.body})
+    own = {"properties": properties, "required": ["body"] * operation.body_required, "additionalProperties": False}
+    return {key: value for key, value in document.root.items() if key[0] != "$"} | own  # What its $refs point into.
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _keys(each)
+
+
+def _bind(document: Document, value: Any, schema: Any, bind: Mapping[str, str], asker: Asker) -> Any:
+    if isinstance(value, list):
+        items: Json = next((each["items"] for each in document.variants(schema) if "items" in each), {})
+        return [_bind(document, each, items, bind, asker) for each in value]
+    if not isinstance(value, dict):
+        return value
+    properties = document.properties(schema)
+    bound = {name: bound_value(binding, asker) for name, binding in bind.items() if name in properties}
+    return {name: _bind(document, each, properties.get(name), bind, asker) for name, each in value.items()} | bound
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _pairs(parameter: Parameter, value: Any, explode: bool) -> list[tuple[str, str]]:
+    name = parameter.name
+    if parameter.style == "json":
+        return [(name, json.dumps(value))]
+    if isinstance(value, dict) and parameter.style == "deepObject":
+        return [(f"{name}[{key}]", _text(each)) for key, each in value.items()]
+    if isinstance(value, dict) and explode:
+        return [(key, _text(each)) for key, each in value.items()]
+    if isinstance(value, dict):
+        value = [each for pair in value.items() for each in pair]
+    texts = [_text(each) for each in (value if isinstance(value, list) else [value])]
+    return [(name, each) for each in texts] if explode else [(name, _SEPARATORS.get(parameter.style, ",").join(texts))]
+
+
+def _segment(parameter: Parameter, value: Any) -> str:
+    text = _pairs(parameter, value, explode=False)[0][1]
+    # Some servers decode a slash before they resolve the dots.
+    if any(piece in ("", ".", "..") for piece in re.split(r"[/\\]", text.partition(";")[0])):
+        raise Feedback(f'{parameter.name} cannot be empty, or step out of its path with "." or ".."')
+    prefix = {"label": ".", "matrix": f";{parameter.name}="}.get(parameter.style, "")
+    return prefix + quote(text, safe="," if isinstance(value, list | dict) else "")
+
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, object]]:
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        value = {str(number): each for number, each in enumerate(value, 1)}
+    if isinstance(value, dict) and value:
+        for key, each in value.items():
+            yield from _leaves(f"{name} › {key}" if name else key, each)
+    else:
+        yield name or "body", value

@@ -1,0 +1,43 @@
+"""What someone else's code or service gave back, as text of a size that a model can take."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+MOST_CHARACTERS = 12_000
+
+
+def as_text(value: object, most: int = MOST_CHARACTERS) -> str:
+    """Lists are cut first, so that the data stays whole JSON. Each cut is stated where it was made."""
+    if isinstance(value, str):
+        return _cut(value, most)
+    data = to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    text = json.dumps(data, ensure_ascii=False)
+    for items in (200, 100, 50, 25, 12, 6, 3, 1):
+        if len(text) <= most:
+            break
+        text = json.dumps(_shortened(data, items), ensure_ascii=False)
+    return _cut(text, most)
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """Services echo credentials, above all in their errors. "Bearer abc" may come back as "abc"."""
+    for secret in secrets:
+        if len(token := secret.strip().rpartition(" ")[2]) >= 6:
+            text = text.replace(token, "(secret)").replace(json.dumps(token)[1:-1].replace("/", "\\/"), "(secret)")
+    return text
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}\n(Cut: only {most:,} of {len(text):,} characters are shown.)"
+
+
+def _shortened(data: Any, items: int) -> Any:
+    if isinstance(data, dict):
+        return {key: _shortened(value, items) for key, value in data.items()}
+    if isinstance(data, list):
+        notice = [f"(Cut: only {items:,} of {len(data):,} items are shown.)"] if len(data) > items else []
+        return [_shortened(each, items) for each in data[:items]] + notice
+    return _cut(data, 1000) if isinstance(data, str) else data
