@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
@@ -17,6 +18,7 @@ _IDENTIFIER = re.compile(
     r"\b(id|ids|key|code|zip|zipcode|postcode|plz|sku|ean|isbn|fips|phone|ref|rowid)$|^id\b|(nummer|nr)$"
     r"|\b(order|invoice|account|customer|employee|serial|phone|part|item|ticket|case|flight|card) ?(no|num|number|id)$"
 )
+_MONEY = re.compile(r"\b(amount|price|cost|sales|revenue|spent|paid|salary|fee|balance|profit|eur|usd|gbp|chf)s?\b")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _EXACT_PLACES = 4
 
@@ -68,17 +70,42 @@ def round_to(number: Decimal, places: int) -> Decimal:
 
 def format_cell(value: Cell, column: str, locale: str) -> str:
     """Plain text for a value of the named column."""
+    return format_column([value], column, locale)[0]
+
+
+def format_column(values: Sequence[Cell], column: str, locale: str) -> list[str]:
+    """Plain text for each value. The figures get the same number of decimals, so that they line up."""
+    numbers = [_as_number(value) for value in values]
+    places = max((min(_count_places(number), _EXACT_PLACES) for number in numbers if number), default=0)
+    if places == 1 and (_MONEY.search(name_words(column)) or any(n and abs(n) >= 1000 for n in numbers)):
+        places = 2  # Money is never written 146,372.5.
+
+    def write(value: Cell, number: Decimal | None) -> str:
+        if number is None:
+            return _format_other(value, locale)
+        if number == number.to_integral_value() and (is_identifier(column) or is_year(value, column)):
+            return format_number(number, locale, grouped=False)
+        return format_number(round_to(Decimal(repr(value)), max(places, _count_places(number))), locale)
+
+    return [write(value, number) for value, number in zip(values, numbers, strict=True)]
+
+
+def _count_places(number: Decimal) -> int:
+    return max(0, -int(number.as_tuple().exponent))
+
+
+def _as_number(value: Cell) -> Decimal | None:
+    if isinstance(value, float):
+        return _shorten(value) if math.isfinite(value) else None
+    return Decimal(value) if type(value) is int else None
+
+
+def _format_other(value: Cell, locale: str) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str):
-        return _format_text(value, locale)
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    number = Decimal(value) if isinstance(value, int) else _shorten(value)
-    whole = number == number.to_integral_value()
-    return format_number(number, locale, grouped=not (whole and (is_identifier(column) or is_year(value, column))))
+    return _format_text(value, locale) if isinstance(value, str) else str(value)
 
 
 def _shorten(value: float) -> Decimal:

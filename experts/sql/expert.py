@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import weakref
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from pydantic import BaseModel, Field
 
 from askdesk.asker import Asker
@@ -69,8 +69,8 @@ class QueryExpert(Expert[Q]):
         super().__init__(name, settings, workplace)
         self._edition: Edition | None = None
         self._refreshing = asyncio.Lock()
-        self._absent: dict[int, set[str]] = {}
-        """By the id of a turn: the values that the model has been told are not there."""
+        self._absent: LRUCache[tuple[str, str], set[str]] = LRUCache(1000)
+        """By asker and question: the values that the model has been told, in this turn, are not there."""
 
     @abstractmethod
     def _locate(self, source: Source, edition: str) -> Source:
@@ -148,6 +148,7 @@ class QueryExpert(Expert[Q]):
         return [*filter(None, map(self._edition.saved.example, self.settings.queries)), "What data do you have?"]
 
     async def brief(self, turn: Turn) -> Briefing | None:
+        self._absent.pop((turn.asker.id, turn.question), None)
         edition, question = await self._current(), turn.question
         if reply := await self._answer_directly(edition, turn):
             return Briefing(score=1, reply=reply)
@@ -223,7 +224,7 @@ class QueryExpert(Expert[Q]):
                 f"say holds the figure {typed[0]}, which is in neither the question nor the query. "
                 "Select it and write a {placeholder}, or leave it out."
             )
-        absent = self._absent_in(turn)
+        absent = self._absent.setdefault((turn.asker.id, turn.question), set())
         try:
             rows = await edition.workers.do(Run(asked.sql, absent=frozenset(absent)))
         except Misleading as reason:
@@ -231,12 +232,6 @@ class QueryExpert(Expert[Q]):
             way_out = " If that value is really what is meant, and is simply absent, send the same filter again."
             raise Feedback(f"{reason}{way_out if reason.absent else ''}") from None
         yield conclude(as_table(self.name, asked.sql, rows, asked.chart), rows, say, turn.asker.locale)
-
-    def _absent_in(self, turn: Turn) -> set[str]:
-        if id(turn) not in self._absent:
-            self._absent[id(turn)] = set()
-            weakref.finalize(turn, self._absent.pop, id(turn))
-        return self._absent[id(turn)]
 
     async def close(self) -> None:
         if self._edition:

@@ -23,11 +23,12 @@ _MOST_CELLS = 20_000_000
 def stage_sheets(database: duckdb.DuckDBPyConnection, file: Path, draft: Path) -> Iterator[Sheet]:
     """Each sheet that holds anything, staged in turn. What its author has hidden stays hidden."""
     try:
-        with file.open("rb") as stream, CalamineWorkbook.from_filelike(stream, load_merged_cells=True) as workbook:
+        with file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             for each in workbook.sheets_metadata:
                 if each.typ != SheetTypeEnum.WorkSheet or each.visible != SheetVisibleEnum.Visible:
                     continue
-                if found := split_head(_rows(workbook.get_sheet_by_name(each.name))):
+                merges = file.suffix.lower() != ".ods"  # Calamine cannot tell them in OpenDocument.
+                if found := split_head(_rows(workbook.get_sheet_by_name(each.name, load_merged_cells=merges), merges)):
                     layout, rows = found
                     stage_rows(database, rows, layout, draft)
                     yield Sheet(each.name, layout, ".", exact_numbers=True)
@@ -39,13 +40,13 @@ def stage_sheets(database: duckdb.DuckDBPyConnection, file: Path, draft: Path) -
         ) from None
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[list[str]]:
     if sheet.height * sheet.width > _MOST_CELLS:
         raise Unreadable(f'has more than {_MOST_CELLS:,} cells in "{sheet.name}", which is the limit: save it as CSV')
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
     # A label that is merged down several rows belongs to each. A figure does not: it would be added up again.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in sheet.merged_cell_ranges if merges else ():
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
             label = rows[first - top][column - left]
             if not isinstance(label, int | float) or (1900 <= label <= 2100 and column == left):
