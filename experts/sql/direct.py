@@ -73,7 +73,7 @@ def overview(description: str, catalog: Catalog) -> str:
     lines = [_summarise(table) for table in catalog.tables[:_MOST_TABLES]]
     if (more := len(catalog.tables) - _MOST_TABLES) > 0:
         lines.append(f"- and {more:,} more")
-    caveats = [column.caveat for table in catalog.tables for column in table.columns if column.caveat]
+    caveats = list(dict.fromkeys(each.caveat for table in catalog.tables for each in table.columns if each.caveat))
     notes = (f"Note: {escape(note)}" for note in caveats[:5])
     return "\n\n".join(
         [f"{escape(description.rstrip('.'))}:", "\n".join(lines), *notes, "You can type a SELECT query."]

@@ -102,15 +102,14 @@ class QueryExpert(Expert[Q]):
         name = editions.name_edition(stamp, job, self._source("").url, self._source("").visibility)
         if old and old.name == name:
             return old
-        source = self._source(name)
-        catalog = await asyncio.to_thread(editions.load, folder, name)
-        loaded = await asyncio.to_thread(source.file.is_file)
-        if not catalog or not (source.url or loaded):
-            progress("Reading tables", 0, 1)
-            catalog = await self._profile(source, job)
-            await asyncio.to_thread(editions.save, folder, name, catalog)
-            progress("Reading tables", 1, 1)
-        self._edition = new = await asyncio.to_thread(self._open, name, stamp, job, catalog)
+        workers = Workers(self._source(name))
+        try:
+            catalog = await self._cached(name) or await self._profile(workers, name, job, progress)
+            workers.know(catalog)
+            self._edition = new = await asyncio.to_thread(self._open, name, stamp, job, catalog, workers)
+        except BaseException:
+            await workers.close()
+            raise
         if old:
             await old.workers.close()
         await asyncio.to_thread(editions.sweep, folder, name, (old or new).name)
@@ -118,23 +117,30 @@ class QueryExpert(Expert[Q]):
             self.refresh_seconds = max(self.check_seconds, 20 * (time.monotonic() - started))
         return new
 
-    async def _profile(self, source: Source, job: Profile) -> Catalog:
-        workers, megabytes = Workers(source), max(source.megabytes, _READING_MEGABYTES)
+    async def _cached(self, name: str) -> Catalog | None:
+        source = self._source(name)
+        loaded = await asyncio.to_thread(source.file.is_file)
+        return await asyncio.to_thread(editions.load, self.workplace.cache, name) if source.url or loaded else None
+
+    async def _profile(self, workers: Workers, name: str, job: Profile, progress: Progress) -> Catalog:
+        progress("Reading tables", 0, 1)
+        megabytes = max(self.settings.max_megabytes, _READING_MEGABYTES)
         try:
-            return await workers.do(job, seconds=_READING_SECONDS + job.seconds, megabytes=megabytes)
+            catalog = await workers.do(job, seconds=_READING_SECONDS + job.seconds, megabytes=megabytes)
         except Overrun:
             limits = f"{_READING_SECONDS // 60} minutes or {megabytes:,} MB of memory"
             raise ExpertError(f"reading its source takes more than {limits}, which is the limit") from None
-        finally:
-            await workers.close()
+        await asyncio.to_thread(editions.save, self.workplace.cache, name, catalog)
+        progress("Reading tables", 1, 1)
+        return catalog
 
-    def _open(self, name: str, stamp: str, job: Profile, catalog: Catalog) -> Edition:
+    def _open(self, name: str, stamp: str, job: Profile, catalog: Catalog, workers: Workers) -> Edition:
         for query in self.settings.queries:
             for slot, kind in query.slots.items():
                 if "." in kind and not catalog.column(kind):
                     raise ConfigError(f'queries: "{query.question}": slot {slot}: there is no column "{kind}"')
         briefer = Briefer(catalog, self.settings.briefing_characters)
-        saved, workers = SavedQueries(self.settings.queries, catalog), Workers(self._source(name), catalog)
+        saved = SavedQueries(self.settings.queries, catalog)
         return Edition(name, stamp, tuple(job.files.values()), catalog, briefer, saved, workers)
 
     async def _current(self) -> Edition:

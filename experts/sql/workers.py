@@ -55,6 +55,13 @@ class _Worker:
     def alive(self) -> bool:
         return self._process.returncode is None
 
+    @property
+    def megabytes(self) -> float:
+        try:
+            return psutil.Process(self._pid).memory_info().rss / 2**20
+        except psutil.Error:
+            return 0
+
     async def ask(self, job: object, seconds: float, megabytes: int) -> object:
         deadline = time.monotonic() + seconds + _GRACE_SECONDS
         answer = asyncio.ensure_future(self._exchange(pickle.dumps(job)))
@@ -62,9 +69,8 @@ class _Worker:
             while not (await asyncio.wait([answer], timeout=_WATCH_SECONDS))[0]:
                 if time.monotonic() > deadline:
                     raise Overrun.of_time(seconds)
-                with suppress(psutil.Error):
-                    if psutil.Process(self._pid).memory_info().rss > megabytes * 2**20:
-                        raise Overrun.of_memory(megabytes)
+                if self.megabytes > megabytes:
+                    raise Overrun.of_memory(megabytes)
             return answer.result()
         finally:
             answer.cancel()
@@ -89,14 +95,20 @@ class _Worker:
 class Workers:
     """They start when needed, and end when idle for a while."""
 
-    def __init__(self, source: Source, catalog: Catalog | None = None) -> None:
+    def __init__(self, source: Source) -> None:
         self._source = source
-        self._opening = pickle.dumps((source, catalog))
+        self._opening = pickle.dumps((source, None))
         self._idle: list[_Worker] = []
         self._places = asyncio.Semaphore(_MOST_WORKERS)
         self._warming: asyncio.Task[None] | None = None
         self._chores: set[asyncio.Task[None]] = set()
         self._closed = False
+
+    def know(self, catalog: Catalog) -> None:
+        """What queries are checked against. A worker that has just made it stays, unless it has grown large."""
+        self._opening = pickle.dumps((self._source, catalog))
+        for worker in [each for each in self._idle if each.megabytes > self._source.megabytes / 4]:
+            self._retire(worker)
 
     def warm(self) -> None:
         """Start one now, so that it is ready when the model has written its query."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import datetime
+from functools import cache
 
 _DAYS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%Y年%m月%d日"),
@@ -34,16 +35,20 @@ def shape(form: str) -> str:
     return re.sub(r"%\w|\.", lambda found: r"\." if found[0] == "." else _FIELDS.get(found[0], digits), form)
 
 
-_SHAPES = {form: re.compile(shape(form), re.ASCII) for form in (*DAY_FORMATS, *MONTH_FORMATS)}
+@cache
+def _compiled(form: str) -> re.Pattern[str]:
+    return re.compile(shape(form), re.ASCII)
 
 
 def parse(text: str, form: str) -> datetime | None:
     try:
-        return datetime.strptime(text, form) if _SHAPES[form].fullmatch(text) else None
+        return datetime.strptime(text, form) if _compiled(form).fullmatch(text) else None
     except ValueError:
         return None
 
 
 def fitting_formats(values: Collection[str], formats: Collection[str]) -> list[str]:
     """Those that read every value."""
-    return [form for form in formats if all(parse(value, form) for value in values)] if values else []
+    if not values or not all(re.search(r"\d\d", value) for value in values):
+        return []
+    return [form for form in formats if all(parse(value, form) for value in values)]

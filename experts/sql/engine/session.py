@@ -1,7 +1,7 @@
 """One worker's connection to its source, and the jobs that it does."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -56,7 +56,9 @@ class Session:
             from experts.sql.engine.files.loading import load_files
 
             problems = load_files(job.files, self.source, job.spelling)
-        self.catalog = profile(self.connection, Deadline(job.seconds))
+        with closing(self.connection):
+            self.catalog = profile(self.connection, Deadline(job.seconds))
+        del self.connection  # Queries get a new one, with nothing left over from profiling.
         for question, (sql, slots) in job.saved.items():
             try:
                 prepare(sql, self.catalog, self.connection, slots)
@@ -106,4 +108,4 @@ def _caveats(statement: Statement) -> list[str]:
         return []
     used = {each.name.lower() for each in statement.tree.find_all(exp.Column)}
     everything = any(not isinstance(star.parent, exp.Count) for star in statement.tree.find_all(exp.Star))
-    return [column.caveat for column in flagged if everything or column.name.lower() in used][:5]
+    return list(dict.fromkeys(column.caveat for column in flagged if everything or column.name.lower() in used))[:5]

@@ -17,22 +17,19 @@ _BOOLEAN = Reading("CASE lower({0}) WHEN 'true' THEN true WHEN 'false' THEN fals
 def choose_readings(sheet: Sheet, samples: Sequence[Counter[str]], spelling: Spelling) -> list[Reading]:
     """A column that could be read in two ways follows the owner, or else the other columns of its sheet."""
     filled = [Counter({v: n for v, n in each.items() if v.lower() not in NO_VALUE}) for each in samples]
-    witnesses = [value for each in filled for value in list(each)[:_WITNESSES]]
+    typed_in = (each for place, each in enumerate(filled) if place not in sheet.stored_fractions)
+    witnesses = [value for each in typed_in for value in list(each)[:_WITNESSES]]
     marks, orders = decimal_marks(witnesses), day_orders(witnesses)
-    shown = next(iter(marks)) if len(marks) == 1 else None
-    decimal = spelling.decimal or (shown if not sheet.exact_numbers else None) or sheet.decimal
+    decimal = spelling.decimal or (next(iter(marks)) if len(marks) == 1 else None) or sheet.decimal
     order = spelling.dates or (next(iter(orders)) if len(orders) == 1 else None)
     readings = []
-    for name, values in zip(sheet.layout.names, filled, strict=True):
-        reading = None
+    for place, (name, values) in enumerate(zip(sheet.layout.names, filled, strict=True)):
+        reading, mark = None, "." if place in sheet.stored_fractions else decimal
+        with_digits = sum(bool(re.search(r"\d", value)) for value in values)
         if values and all(value.lower() in ("true", "false") for value in values):
             reading = _BOOLEAN
-        elif sum(bool(re.search(r"\d", value)) for value in values) * 3 > len(values) or len(values) < 20:
-            reading = (
-                read_dates(name, values, order) or read_numbers(name, values, decimal, sheet.likely_decimal)
-                if values
-                else None
-            )
+        elif values and (with_digits * 3 > len(values) or len(values) < 20):
+            reading = read_dates(name, values, order) or read_numbers(name, values, mark, sheet.likely_decimal)
         foreign = not all(map(str.isascii, [name, *values]))
         readings.append(reading or Reading(caveat=sheet.encoding_caveat * foreign))
     return readings

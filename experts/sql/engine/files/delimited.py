@@ -1,5 +1,6 @@
 """CSV and TSV files."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 import duckdb
-from charset_normalizer import from_bytes
+from chardet import EncodingEra, detect
 
 from experts.sql.engine.files import Unreadable
 from experts.sql.engine.files.layout import HEAD_ROWS
@@ -28,10 +29,10 @@ _FIGURE = re.compile(r"-?\d[\d.]*(,\d+)?|-?\d{1,3}(,\d{3})+(\.\d+)?")
 def open_text(file: Path, encoding: str | None) -> Iterator[TextIO]:
     if not encoding:
         with file.open("rb") as stream:
-            found = from_bytes(stream.read(_SNIFFED_BYTES) + stream.readline(LONGEST_LINE).rstrip(b"\n")).best()
-        if found is None:
+            start = stream.read(_SNIFFED_BYTES + 1)
+        if not (found := detect(start, encoding_era=EncodingEra.MODERN_WEB, max_bytes=_SNIFFED_BYTES)["encoding"]):
             raise Unreadable("is not text in any known encoding: save it as CSV UTF-8")
-        encoding = found.encoding.replace("ascii", "utf_8")
+        encoding = codecs.lookup(found).name.replace("ascii", "utf-8")
     try:
         with file.open(encoding=encoding) as text:
             yield text
@@ -51,18 +52,18 @@ def stage_delimited(database: duckdb.DuckDBPyConnection, file: Path, draft: Path
             raise Unreadable("is empty")
         layout, rows = found
         width, staged = len(layout.names), False
-        plain = layout.start == 1 and head[0].strip() and text.encoding.replace("-", "_") == "utf_8"
+        plain = layout.start == 1 and head[0].strip() and text.encoding in ("utf-8", "utf-8-sig")
         if plain and file.stat().st_size > _LARGE_BYTES:
             with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
                 stage_file(database, file, delimiter, width)
                 staged = True
-        if not staged:
-            stage_rows(database, (_within(row, width) for row in rows), layout, draft)
+        sections = [] if staged else stage_rows(database, (_within(row, width) for row in rows), layout, draft)
         guessed = not encoding and not text.encoding.startswith("utf")
         caveat = (
             f"{file.name} is not UTF-8, and was read as {text.encoding}. If letters look wrong, save it as CSV UTF-8."
         )
-    return Sheet("", layout, "." if delimiter == "," else None, "," if delimiter == ";" else ".", caveat * guessed)
+    decimal, likely = "." if delimiter == "," else None, "," if delimiter == ";" else "."
+    return Sheet("", layout, decimal, likely, caveat * guessed, sections=sections)
 
 
 class _Row(list[str]):

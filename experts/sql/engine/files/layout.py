@@ -23,24 +23,38 @@ class Layout:
     """How many rows come before the data."""
     title: str = ""
     units: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+    """The cells of the header's row, as they were written."""
+
+    def is_repeated_in(self, row: Cells) -> bool:
+        return len(self.header) > 1 and self.header[0] in row and tuple(filter(None, row)) == self.header
+
+
+def is_title(row: Cells) -> bool:
+    """Or an empty row."""
+    return _filled(row) <= 2 and _is_words(row) and not (_filled(row) == 2 and all(row[:2]))
+
+
+def join_titles(rows: Sequence[Cells]) -> str:
+    return " | ".join(" ".join(" ".join(row).split()) for row in rows if any(row))
 
 
 def find_layout(head: Sequence[Cells]) -> Layout:
     width = max(map(len, head))
     rows = [[*row, *[""] * (width - len(row))] for row in head]
     at = _find_header(rows)
-    title = " | ".join(" ".join(filter(None, row)) for row in rows[:at] if any(row))
+    title = join_titles(rows[:at])
     header, below = rows[at], [row for row in rows[at + 1 :] if any(row)]
     if _is_data(header, below):
         return Layout(("",) * len(head[at]), at, title)
-    start, units = at + 1, ()
+    start, written = at + 1, tuple(filter(None, header))
     if below and rows[start] is below[0] and _is_second_header(header, below[0], below[1:]):
         header, below, start = _combine(header, below[0]), below[1:], start + 1
     elif at and _names_groups(rows[at - 1], header):
         header = _combine(rows[at - 1], header)
     if below and rows[start] is below[0] and _is_units(below[0], below[1:]):
-        return Layout(_trimmed(header, head[at:start]), start + 1, title, tuple(below[0]))
-    return Layout(_trimmed(header, head[at:start]), start, title, units)
+        return Layout(_trimmed(header, head[at:start]), start + 1, title, tuple(below[0]), written)
+    return Layout(_trimmed(header, head[at:start]), start, title, (), written)
 
 
 def _trimmed(names: Cells, rows: Sequence[Cells]) -> tuple[str, ...]:

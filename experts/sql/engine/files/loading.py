@@ -3,7 +3,7 @@
 import re
 import tempfile
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -14,8 +14,8 @@ from askdesk.errors import ExpertError
 from experts.sql.engine import duck
 from experts.sql.engine.files import Unreadable
 from experts.sql.engine.files.delimited import stage_delimited
-from experts.sql.engine.files.sheet import quoted, text_literal
-from experts.sql.engine.files.structured import select_json, select_parquet
+from experts.sql.engine.files.sheet import Sheet, quoted, text_literal
+from experts.sql.engine.files.structured import select_parquet, stage_json
 from experts.sql.engine.files.typed_table import AS_WRITTEN, create_typed_table, free_name
 from experts.sql.engine.files.workbooks import stage_sheets
 from experts.sql.engine.visibility import keep_visible
@@ -42,10 +42,10 @@ def load_files(files: Mapping[str, Path], source: Source, spelling: Spelling) ->
                 try:
                     _name_tables(database, name, list(_load(database, file, work / "draft", spelling)), taken)
                 except (Unreadable, duckdb.Error, OSError) as error:
-                    problems.append(f"{name} {_explain(error, file, work / 'draft')}")
+                    problems.append(f"{name}: {_explain(error, file, work / 'draft')}")
             database.execute("DETACH scratch")
             if not taken:
-                raise ExpertError("; ".join(problems[:5]))
+                raise ExpertError("\n".join(problems[:20]))
             _drop_hidden(database, source.visibility, taken)
         (work / "loaded tables.duckdb").replace(source.file)
     return problems
@@ -56,18 +56,17 @@ def _load(database: duckdb.DuckDBPyConnection, file: Path, draft: Path, spelling
     suffix = file.suffix.lower()
     if not file.stat().st_size:
         raise Unreadable("is empty")
-    if suffix in (".parquet", ".json", ".jsonl", ".ndjson"):
-        queries = (
-            select_parquet(file) if suffix == ".parquet" else select_json(database, file, draft, spelling.encoding)
-        )
-        for place, (name, query) in enumerate(queries.items()):
-            database.execute(f"CREATE OR REPLACE TABLE {quoted(_LOADING.format(place))} AS {query}")
-            yield name
+    if suffix == ".parquet":
+        database.execute(f"CREATE OR REPLACE TABLE {quoted(_LOADING.format(0))} AS {select_parquet(file)}")
+        yield ""
         return
-    is_text = suffix in (".csv", ".tsv")
-    sheets = (
-        [stage_delimited(database, file, draft, spelling.encoding)] if is_text else stage_sheets(database, file, draft)
-    )
+    sheets: Iterable[Sheet]
+    if suffix in (".csv", ".tsv"):
+        sheets = [stage_delimited(database, file, draft, spelling.encoding)]
+    elif suffix in (".json", ".jsonl", ".ndjson"):
+        sheets = stage_json(database, file, draft, spelling.encoding)
+    else:
+        sheets = stage_sheets(database, file, draft)
     for place, sheet in enumerate(sheets):
         create_typed_table(database, _LOADING.format(place), sheet, spelling)
         yield sheet.name

@@ -3,7 +3,7 @@
 import csv
 import glob
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -11,14 +11,23 @@ from pathlib import Path
 import duckdb
 
 from experts.sql.engine.files import Unreadable
-from experts.sql.engine.files.layout import HEAD_ROWS, Layout, find_layout
+from experts.sql.engine.files.layout import HEAD_ROWS, Layout, find_layout, is_title, join_titles
 
 MOST_COLUMNS = 2000
 LONGEST_LINE = 4_000_000
 RAW = "scratch.raw"
 """The sheet that is being loaded: its cells as trimmed text or NULL, in columns c0, c1 and so on."""
 
+_MOST_TITLES = 12
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]")
+
+
+@dataclass(frozen=True)
+class Section:
+    """The rows under a repeat of the header."""
+
+    start: int
+    title: str
 
 
 @dataclass(frozen=True)
@@ -29,8 +38,13 @@ class Sheet:
     """The decimal mark that this kind of file has, where its figures do not show it."""
     likely_decimal: str = "."
     encoding_caveat: str = ""
-    exact_numbers: bool = False
-    """Whether figures were stored as numbers, so that how other columns are typed says nothing about them."""
+    stored_fractions: Collection[int] = ()
+    """The columns in which fractions were stored as numbers. They have decimal points, whatever was typed elsewhere."""
+    sections: Sequence[Section] = ()
+    typed: Collection[int] = ()
+    """The columns that came with a type, and were staged with it."""
+    records: bool = False
+    """Whether a program wrote it, so that each row is data."""
 
 
 def quoted(name: str) -> str:
@@ -47,7 +61,7 @@ def path_literal(path: Path) -> str:
 
 
 def tidy(row: Iterable[str]) -> list[str]:
-    return [cell.strip() if cell.isprintable() else _UNSEEN.sub("", cell).strip() for cell in row]
+    return [cell.strip() if cell.isprintable() else _UNSEEN.sub("", cell).replace("\xa0", " ").strip() for cell in row]
 
 
 def split_head(rows: Iterable[list[str]]) -> tuple[Layout, Iterator[list[str]]] | None:
@@ -62,20 +76,44 @@ def split_head(rows: Iterable[list[str]]) -> tuple[Layout, Iterator[list[str]]] 
     return layout, chain(head[layout.start :], remaining)
 
 
-def stage_rows(database: duckdb.DuckDBPyConnection, rows: Iterable[Sequence[str]], layout: Layout, file: Path) -> None:
-    """Each row is as wide as the header, or less. A header that is repeated, as on each printed page, is left out."""
-    width, header = len(layout.names), list(layout.names)
+def stage_rows(
+    database: duckdb.DuckDBPyConnection, rows: Iterable[Sequence[str]], layout: Layout, file: Path
+) -> list[Section]:
+    """Each row is as wide as the header, or less."""
+    width = len(layout.names)
+    sections: list[Section] = []
     with file.open("w", encoding="utf-8", errors="replace", newline="") as out:
         writer = csv.writer(out, quoting=csv.QUOTE_ALL)
         writer.writerow(range(width))
-        writer.writerows([*row[:width], *[""] * (width - len(row))] for row in rows if row != header or width == 1)
+        writer.writerows([*row[:width], *[""] * (width - len(row))] for row in _without_repeats(rows, layout, sections))
     stage_file(database, file, ",", width)
+    return sections
+
+
+def _without_repeats(rows: Iterable[Sequence[str]], layout: Layout, sections: list[Section]) -> Iterator[Sequence[str]]:
+    """A header comes again on each printed page, or under a new title for another year or branch."""
+    count = 0
+    titles: list[Sequence[str]] = []
+    for row in rows:
+        if layout.is_repeated_in(row):
+            sections.append(Section(count, join_titles(titles)))
+            titles = []
+        elif layout.title and len(titles) < _MOST_TITLES and is_title(row):
+            titles.append(row)
+        else:
+            yield from (*titles, row)
+            count, titles = count + len(titles) + 1, []
+    yield from titles
+
+
+def tidy_sql(text: str) -> str:
+    return f"nullif(nfc_normalize(trim(replace({text}, chr(160), ' '))), '')"
 
 
 def stage_file(database: duckdb.DuckDBPyConnection, file: Path, delimiter: str, width: int) -> None:
     """From a well-formed UTF-8 file with one header row."""
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
-    cells = ", ".join(f"nullif(nfc_normalize(trim(c{place})), '') AS c{place}" for place in range(width))
+    cells = ", ".join(f"{tidy_sql(f'c{place}')} AS c{place}" for place in range(width))
     database.execute(
         f"""CREATE OR REPLACE TABLE {RAW} AS SELECT {cells} FROM read_csv(
         {path_literal(file)}, auto_detect = false, header = true, delim = {text_literal(delimiter)}, quote = '"',

@@ -1,22 +1,41 @@
-"""Parquet and JSON, which carry their own types."""
+"""Parquet, which carries its own types, and JSON, which carries some."""
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
 
 from experts.sql.engine.files import Unreadable
 from experts.sql.engine.files.delimited import open_text
-from experts.sql.engine.files.sheet import path_literal, quoted
+from experts.sql.engine.files.layout import Layout
+from experts.sql.engine.files.sheet import RAW, Sheet, path_literal, quoted, tidy_sql
 
 _LARGEST_OBJECT = 200_000_000
 
 
-def select_parquet(file: Path) -> dict[str, str]:
-    return {"": f"SELECT * FROM read_parquet({path_literal(file)}, hive_partitioning = false)"}
+def select_parquet(file: Path) -> str:
+    return f"SELECT * FROM read_parquet({path_literal(file)}, hive_partitioning = false)"
 
 
-def select_json(database: duckdb.DuckDBPyConnection, file: Path, draft: Path, encoding: str | None) -> dict[str, str]:
+def stage_json(database: duckdb.DuckDBPyConnection, file: Path, draft: Path, encoding: str | None) -> Iterator[Sheet]:
+    """Dates, and figures in quotes, are left as text, to be read like a spreadsheet's."""
+    for name, query in _select_json(database, file, draft, encoding).items():
+        found = database.sql(query)
+        kinds, cells = [str(each) for each in found.types], []
+        for place, (column, kind) in enumerate(zip(map(quoted, found.columns), kinds, strict=True)):
+            cleaned = {
+                "VARCHAR": tidy_sql(column),
+                "JSON": tidy_sql(f"({column} ->> '$')"),  # Of several types, such as figures and "n/a".
+                "DOUBLE": f"CASE WHEN isfinite({column}) THEN {column} END",
+            }
+            cells.append(f"{cleaned.get(kind, column)} AS c{place}")
+        database.execute(f"CREATE OR REPLACE TABLE {RAW} AS SELECT {', '.join(cells)} FROM ({query})")
+        typed = {place for place, kind in enumerate(kinds) if kind not in ("VARCHAR", "JSON")}
+        yield Sheet(name, Layout(tuple(found.columns), 0), ".", typed=typed, records=True)
+
+
+def _select_json(database: duckdb.DuckDBPyConnection, file: Path, draft: Path, encoding: str | None) -> dict[str, str]:
     """A query for each table: the records, or each list of records that a single object wraps."""
     with open_text(file, encoding) as text, draft.open("w", encoding="utf-8") as out:
         out.write(text.read(1).removeprefix("\ufeff"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import duckdb
 
+from askdesk.markdown import clip
 from experts.sql.engine.files.reading import Reading
 from experts.sql.engine.files.sheet import RAW
 
@@ -66,12 +67,16 @@ def take_footnotes(database: duckdb.DuckDBPyConnection, width: int) -> list[str]
 
 def find_suspects(database: duckdb.DuckDBPyConnection, width: int) -> list[Suspect]:
     """The rows that are labelled as totals, and the last row, whatever its label."""
-    labelled = (f"regexp_full_match(c{place}, '(?i){_LABEL}')" for place in range(min(width, _LABEL_COLUMNS)))
+    columns = [f"c{place}" for place in range(width)]
+    # On an invoice, the label stands far to the right, with nothing before it.
+    candidates = [f"coalesce({', '.join(columns)})", *columns[1:_LABEL_COLUMNS]]
+    labelled = (f"regexp_full_match({each}, '(?i){_LABEL}')" for each in candidates)
     [(last,)] = database.execute(f"SELECT coalesce(max(rowid), -1) FROM {RAW}").fetchall()
     query = f"SELECT rowid, * FROM {RAW} WHERE rowid = {last} OR {' OR '.join(labelled)} ORDER BY rowid DESC"
     suspects = []
     for row, *cells in reversed(database.execute(f"{query} LIMIT {_MOST_SUSPECTS}").fetchall()):
-        labels = (cell.lower() for cell in cells[:_LABEL_COLUMNS] if cell and re.fullmatch(_LABEL, cell.lower()))
+        first = [next(filter(None, cells), ""), *cells[1:_LABEL_COLUMNS]]
+        labels = (cell.lower() for cell in first if cell and re.fullmatch(_LABEL, cell.lower()))
         suspects.append(Suspect(row, cells, next(labels, ""), row == last))
     return suspects
 
@@ -104,8 +109,17 @@ def confirm_totals(
     return totals
 
 
-def is_labelled_total(suspect: Suspect) -> bool:
-    return bool(_BARE_LABEL.fullmatch(suspect.label))
+def explain_doubt(suspects: Sequence[Suspect], totals: Sequence[Suspect]) -> str:
+    """Where a row's label and its figures disagree, whoever reads a sum is told which was believed."""
+    gone = {each.row for each in totals}
+    for each in suspects:
+        if each.row not in gone and _BARE_LABEL.fullmatch(each.label):
+            return f'A row labelled "{each.label}" is not the sum of other rows, so it counts as data.'
+        if each.row in gone and not each.label and each.cells[0]:
+            return (
+                f'The last row, "{clip(each.cells[0], 40)}", is the sum of other rows, so it was left out as a total.'
+            )
+    return ""
 
 
 def _has_only_figures(suspect: Suspect, readings: Sequence[Reading]) -> bool:

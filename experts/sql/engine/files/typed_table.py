@@ -1,7 +1,9 @@
 """From the staged text of a sheet to a table with names and types."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import duckdb
 
@@ -10,7 +12,7 @@ from experts.sql.engine.duck import CAVEAT
 from experts.sql.engine.files import totals
 from experts.sql.engine.files.columns import choose_readings
 from experts.sql.engine.files.reading import NO_VALUE, Reading
-from experts.sql.engine.files.sheet import RAW, Sheet, quoted, text_literal
+from experts.sql.engine.files.sheet import RAW, Section, Sheet, quoted, text_literal
 from experts.sql.jobs import Spelling
 
 AS_WRITTEN = " (as written)"
@@ -19,38 +21,59 @@ AS_WRITTEN = " (as written)"
 _SAMPLE_CELLS = 60_000
 _MOST_MISFITS = 200
 _ATTEMPTS = 3
+_PAGE = re.compile(r"(?i)\b(page|seite|side|p\.) ?\d+( ?(of|von|av|/) ?\d+)?|\(?continued\)?")
 _NO_VALUE = ", ".join(map(text_literal, NO_VALUE))
 
 
 def create_typed_table(database: duckdb.DuckDBPyConnection, table: str, sheet: Sheet, spelling: Spelling) -> None:
-    width = len(sheet.layout.names)
-    footnotes = totals.take_footnotes(database, width)
-    totals.drop_empty_rows(database, width)
-    suspects = totals.find_suspects(database, width)
-    unlabelled = _sample(database, width, [each.row for each in suspects if each.label])
-    dropped = totals.confirm_totals(database, suspects, choose_readings(sheet, unlabelled, spelling))
-    totals.drop_rows(database, [each.row for each in dropped])
+    notes, doubt = ([], "") if sheet.records else _keep_only_data(database, sheet, spelling)
+    sheet = _with_section_column(database, sheet)
     filled = database.execute(f"SELECT count(COLUMNS(*)) FROM {RAW}").fetchall()[0]
     names = _name_columns(sheet.layout.names, filled)
     readings, misfits = _convert(database, table, sheet, names, filled, spelling)
-    gone = {each.row for each in dropped}
-    kept = next((each for each in suspects if totals.is_labelled_total(each) and each.row not in gone), None)
+    if sheet.sections:
+        doubt += f" The sheet holds {len(sheet.sections)} tables, one under another. The last column tells them apart."
     for place, name in names.items():
         reading, units = readings[place], sheet.layout.units[place : place + 1]
         comment = "; ".join(filter(None, [reading.comment, *(f"in {unit}" for unit in units if unit.strip("-"))]))
         caveats = [reading.caveat, _explain_misfits(name, reading, misfits.get(place))]
-        if kept and reading.kind == "number":
-            caveats.append(f'A row labelled "{kept.label}" is not the sum of other rows, so it counts as data.')
-        remarks = f"{comment}{CAVEAT}{' '.join(filter(None, caveats))}"
-        database.execute(f"COMMENT ON COLUMN {quoted(table)}.{quoted(name)} IS {text_literal(remarks)}")
+        caveat = " ".join(filter(None, [*caveats, doubt.strip() * (reading.kind == "number")]))
+        remarks = text_literal(f"{comment}{CAVEAT}{caveat}")
+        database.execute(f"COMMENT ON COLUMN {quoted(table)}.{quoted(name)} IS {remarks}")
+    database.execute(f"COMMENT ON TABLE {quoted(table)} IS {text_literal(' '.join(notes))}")
+
+
+def _keep_only_data(database: duckdb.DuckDBPyConnection, sheet: Sheet, spelling: Spelling) -> tuple[list[str], str]:
+    """Returns notes on what stood around the data, and any doubt about a total."""
+    width = len(sheet.layout.names)
+    footnotes = totals.take_footnotes(database, width)
+    totals.drop_empty_rows(database, width)
+    suspects = totals.find_suspects(database, width)
+    unlabelled = _sample(database, sheet, [each.row for each in suspects if each.label])
+    dropped = totals.confirm_totals(database, suspects, choose_readings(sheet, unlabelled, spelling))
+    totals.drop_rows(database, [each.row for each in dropped])
     notes = [
         sheet.layout.title and f"Above it: {clip(sheet.layout.title, 250)}.",
         dropped and f"Rows of totals were taken out ({len(dropped)}): {clip('; '.join(map(str, dropped[::-1])), 400)}.",
         footnotes and f"Below it: {clip(' '.join(footnotes), 200)}",
         not any(sheet.layout.names) and "It has no header row.",
     ]
-    comment = " ".join(" ".join(str(note) for note in notes if note).split())
-    database.execute(f"COMMENT ON TABLE {quoted(table)} IS {text_literal(comment)}")
+    return [" ".join(str(note).split()) for note in notes if note], totals.explain_doubt(suspects, dropped)
+
+
+def _with_section_column(database: duckdb.DuckDBPyConnection, sheet: Sheet) -> Sheet:
+    """Tables that stand one under another get a column of their titles. Printed pages are one table."""
+    sections = [Section(0, sheet.layout.title)]
+    for each in sheet.sections:
+        titles = [{_PAGE.sub("", line).strip() for line in it.title.split(" | ")} for it in (sections[-1], each)]
+        if titles[1] - titles[0] - {""}:
+            sections.append(each)
+    if len(sections) == 1:
+        return replace(sheet, sections=())
+    column = f"c{len(sheet.layout.names)}"
+    cases = (f"WHEN rowid >= {each.start} THEN {text_literal(each.title)}" for each in sections[::-1])
+    database.execute(f"ALTER TABLE {RAW} ADD {column} VARCHAR; UPDATE {RAW} SET {column} = CASE {' '.join(cases)} END")
+    return replace(sheet, layout=replace(sheet.layout, names=(*sheet.layout.names, "section")), sections=sections)
 
 
 def _name_columns(header: Sequence[str], filled: Sequence[int]) -> dict[int, str]:
@@ -69,12 +92,14 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return next(each for each in candidates if each.lower() not in taken)
 
 
-def _sample(database: duckdb.DuckDBPyConnection, width: int, without: Sequence[int] = ()) -> list[Counter[str]]:
-    """Each column's values, in rows from all over the sheet."""
+def _sample(database: duckdb.DuckDBPyConnection, sheet: Sheet, without: Sequence[int] = ()) -> list[Counter[str]]:
+    """Each text column's values, in rows from all over the sheet."""
+    width = len(sheet.layout.names)
+    texts = ", ".join("NULL" if place in sheet.typed else f"c{place}" for place in range(width))
     [(count,)] = database.execute(f"SELECT count(*) FROM {RAW}").fetchall()
     step = count // max(_SAMPLE_CELLS // width, 300) + 1
     left_out = set(without)
-    query = f"SELECT rowid, * FROM {RAW} WHERE hash(rowid) % {step} = 0 ORDER BY rowid"
+    query = f"SELECT rowid, {texts} FROM {RAW} WHERE hash(rowid) % {step} = 0 ORDER BY rowid"
     rows = [row for row in database.execute(query).fetchall() if row[0] not in left_out]
     return [Counter(filter(None, (row[place + 1] for row in rows))) for place in range(width)]
 
@@ -88,8 +113,8 @@ def _convert(
     spelling: Spelling,
 ) -> tuple[list[Reading], dict[int, list[tuple[str, int, int]]]]:
     """A sample chooses the types. Values that turn out not to fit join the sample, and may change the choice."""
-    samples = _sample(database, len(filled))
-    for place in (place for place in names if filled[place] and not samples[place]):
+    samples = _sample(database, sheet)
+    for place in (place for place in names if filled[place] and not samples[place] and place not in sheet.typed):
         query = f"SELECT c{place} FROM {RAW} WHERE c{place} IS NOT NULL LIMIT {_MOST_MISFITS}"
         samples[place].update(value for (value,) in database.execute(query).fetchall())
     readings = choose_readings(sheet, samples, spelling)

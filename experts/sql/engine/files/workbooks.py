@@ -1,6 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from pathlib import Path
 
@@ -28,10 +28,12 @@ def stage_sheets(database: duckdb.DuckDBPyConnection, file: Path, draft: Path) -
                 if each.typ != SheetTypeEnum.WorkSheet or each.visible != SheetVisibleEnum.Visible:
                     continue
                 merges = file.suffix.lower() != ".ods"  # Calamine cannot tell them in OpenDocument.
-                if found := split_head(_rows(workbook.get_sheet_by_name(each.name, load_merged_cells=merges), merges)):
+                cells = _cells(workbook.get_sheet_by_name(each.name, load_merged_cells=merges), merges=merges)
+                if found := split_head(tidy(map(_as_text, row)) for row in cells):
                     layout, rows = found
-                    stage_rows(database, rows, layout, draft)
-                    yield Sheet(each.name, layout, ".", exact_numbers=True)
+                    sections = stage_rows(database, rows, layout, draft)
+                    stored = {place for row in cells for place, it in enumerate(row) if type(it) is float and it % 1}
+                    yield Sheet(each.name, layout, None, stored_fractions=stored, sections=sections)
     except PasswordError:
         raise Unreadable("has a password: save a copy without one") from None
     except CalamineError:
@@ -40,7 +42,7 @@ def stage_sheets(database: duckdb.DuckDBPyConnection, file: Path, draft: Path) -
         ) from None
 
 
-def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[list[str]]:
+def _cells(sheet: CalamineSheet, *, merges: bool) -> Sequence[Sequence[object]]:
     if sheet.height * sheet.width > _MOST_CELLS:
         raise Unreadable(f'has more than {_MOST_CELLS:,} cells in "{sheet.name}", which is the limit: save it as CSV')
     rows = sheet.to_python()
@@ -52,7 +54,7 @@ def _rows(sheet: CalamineSheet, merges: bool) -> Iterator[list[str]]:
             if not isinstance(label, int | float) or (1900 <= label <= 2100 and column == left):
                 for row in rows[first - top + 1 : last - top + 1]:
                     row[column - left] = label
-    return (tidy(map(_as_text, row)) for row in rows)
+    return rows
 
 
 def _as_text(value: object) -> str:
