@@ -3,8 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.browser import browser  # noqa: F401
 from tests.desk import desk  # noqa: F401
 from tests.fakes.model import FakeModel
+from tests.office import certificates, office  # noqa: F401
 
 # Seeded, and never timed: a property test gives the same verdict on every run and machine.
 settings.register_profile(

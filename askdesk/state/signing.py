@@ -28,6 +28,7 @@ class Forged(Exception):
 class Signer:
     def __init__(self, secret: str) -> None:
         self._secret = secret
+        self._key = jwt.Key.from_secret(secret, "HS256")
 
     @classmethod
     async def open(cls, records: Records) -> Self:
@@ -37,11 +38,11 @@ class Signer:
         return cls((await records.update(SigningKey, "signing", create)).secret)
 
     def sign(self, purpose: str, claims: Mapping[str, Any], seconds: float) -> str:
-        return jwt.encode({**claims, "aud": purpose, "exp": int(time.time() + seconds)}, self._secret, "HS256")
+        return jwt.encode({**claims, "aud": purpose, "exp": int(time.time() + seconds)}, self._key, "HS256")
 
     def verify(self, purpose: str, token: str) -> dict[str, Any]:
         try:
-            return jwt.decode(token, self._secret, ["HS256"], audience=purpose)
+            return jwt.decode(token, self._key, ["HS256"], audience=purpose)
         except jwt.ExpiredSignatureError:
             raise Expired from None
         except (jwt.InvalidTokenError, UnicodeError):

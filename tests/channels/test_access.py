@@ -35,6 +35,9 @@ async def experts_of(office, user="ada", **fields):
     return [name for name in ("notes", "faq", "payroll", "board") if f"**{name}**" in text]
 
 
+GUESSED = jwt.Key.from_secret("k" * 32, "HS256")
+
+
 @pytest.fixture
 async def registered(office):
     await office.register()
@@ -82,7 +85,7 @@ async def test_a_bad_token_gives_401_and_no_turn(registered):
         "unknown key": sign(url, kid="unknown"),
         "another key's signature": f"{head}.{body}.{sign(url, kid='unknown').split('.')[2]}",
         "unsigned": jwt.encode(claims, None, "none", headers={"kid": "first"}),
-        "symmetric": jwt.encode(claims, "k" * 32, "HS256", headers={"kid": "first"}),
+        "symmetric": jwt.encode(claims, GUESSED, "HS256", headers={"kid": "first"}),
     }
     statuses = {name: (await office.post(office.activity("hi"), token))[0] for name, token in tokens.items()}
     assert statuses == dict.fromkeys(tokens, 401)
@@ -98,7 +101,7 @@ async def test_a_key_counts_only_for_the_channels_that_endorse_it(registered):
 async def test_a_rotated_key_works_at_once_even_after_a_flood_of_unknown_ones(registered):
     office, url = registered, registered.teams.service_url
     await until(lambda: office.entra.key_fetches)
-    junk = [jwt.encode({}, "k" * 32, headers={"kid": str(number)}) for number in range(30)]
+    junk = [jwt.encode({}, GUESSED, "HS256", headers={"kid": str(number)}) for number in range(30)]
     await asyncio.gather(*(office.post(office.activity("hi"), token) for token in junk))
     assert office.entra.key_fetches < 10
     office.entra.published = {"second": ["msteams"]}

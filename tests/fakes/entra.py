@@ -47,7 +47,7 @@ class FakeEntra(FakeServer):
     def sign(self, service_url, kid="first", **claims):
         usual = {"iss": ISSUER, "aud": APP_ID, "serviceurl": service_url, "exp": time.time() + 3600}
         payload = {key: value for key, value in (usual | claims).items() if value is not None}
-        return jwt.encode(payload, private_key(kid), "RS256", headers={"kid": kid})
+        return jwt.encode(payload, jwt.Key.load(private_key(kid), "RS256"), "RS256", headers={"kid": kid})
 
     async def _metadata(self, request):
         if "keys" in self.down:

@@ -144,7 +144,7 @@ class FakeTeams(FakeServer):
         self.requests.append(activity)
         if activity["conversation"]["id"] != request.match_info["conversation"]:
             self.violations.append("the path and the body name different conversations")
-        return activity, self._check(activity) or self.refuse(activity)
+        return activity, (activity["channelId"] == "msteams" and self._check(activity)) or self.refuse(activity)
 
     async def _post(self, request):
         activity, refusal = await self._read(request)
@@ -179,7 +179,7 @@ class FakeTeams(FakeServer):
         if size > 100_000:
             return self._fault(Refusal(413, "MessageSizeTooBig", "Message size too large"))
         shown = [each["appearance"] for each in citations(activity)]
-        all_cards = cards(activity) + [json.loads(each["text"]) for each in shown if "text" in each]
+        all_cards = cards(activity) + [json.loads(each["text"]) for each in shown if "encodingFormat" in each]
         suggested = activity.get("suggestedActions", {}).get("actions", [])
         problems = {
             "more than one Message entity": sum(e["type"].endswith("/Message") for e in activity.get("entities", []))

@@ -62,7 +62,7 @@ class Verifier:
             key, endorsements = await self._key(str(jwt.get_unverified_header(token).get("kid")))
             claims = jwt.decode(
                 token,
-                key.key,
+                key,
                 ["RS256"],
                 audience=self._app_id,
                 issuer=self._cloud.bot_framework,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from askdesk.channels.rendering.renderer import Card
 from askdesk.events import Passage, Table
-from askdesk.figures import format_cell
+from askdesk.figures import format_column
 from askdesk.markdown import clip, escape
 from askdesk.state.webchat import Wire
 
@@ -49,19 +49,20 @@ def passage_card(passage: Passage, *, most: int) -> Wire:
 def _visible(table: Table, locale: str) -> tuple[list[str], list[list[str]], list[bool], str]:
     """The header, the rows, which columns hold figures, and a note on what is left out."""
 
-    def show(row: int, column: int) -> str:
-        return clip(" ".join(format_cell(table.rows[row][column], table.columns[column], locale).split()), 200)
+    def show(column: int, rows: int) -> list[str]:
+        cells = format_column([row[column] for row in table.rows[:rows]], table.columns[column], locale)
+        return [clip(" ".join(cell.split()), 200) for cell in cells]
 
     names = [clip(" ".join(name.split()), 80) for name in table.columns]
     if len(table.rows) == 1 and len(names) > 4:  # One wide row reads better on its side.
         columns = range(min(len(names), _MOST_CELLS // 2))
-        header, rows, numeric = ["Column", "Value"], [[names[at], show(0, at)] for at in columns], [False, False]
+        header, rows, numeric = ["Column", "Value"], [[names[at], *show(at, 1)] for at in columns], [False, False]
         shown = 1
     else:
         columns = range(min(len(names), _MOST_COLUMNS))
         shown = min(len(table.rows), _MOST_ROWS, _MOST_CELLS // max(len(columns), 1))
         header, numeric = names[: len(columns)], [table.is_numeric(at) for at in columns]
-        rows = [[show(row, at) for at in columns] for row in range(shown)]
+        rows = [list(row) for row in zip(*(show(at, shown) for at in columns), strict=True)]
     narrowed = f"Showing {len(columns)} of {len(names)} columns." if len(columns) < len(names) else ""
     return header, rows, numeric, f"{table.describe_cut(shown)} {narrowed}".strip()
 

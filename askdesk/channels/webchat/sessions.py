@@ -101,8 +101,8 @@ class Sessions:
         if not self._secret:
             raise web.HTTPUnauthorized(text="A user token was sent, but webchat.user_token_secret is not set.")
         try:
-            secret = self._secret.get_secret_value()
-            claims = jwt.decode(token, secret, ["HS256"], audience="askdesk", leeway=30, options={"require": ["exp"]})
+            key = jwt.Key.from_secret(self._secret.get_secret_value(), "HS256")
+            claims = jwt.decode(token, key, ["HS256"], audience="askdesk", leeway=30, options={"require": ["exp"]})
             vouch = _Vouch.model_validate(claims)
         except (jwt.InvalidTokenError, UnicodeError) as error:
             raise web.HTTPUnauthorized(text=f"The user token is not valid: {error}.") from None

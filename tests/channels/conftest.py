@@ -1,1 +1,0 @@
-from tests.office import certificates, office  # noqa: F401

@@ -1,0 +1,175 @@
+"""Files and images that are dropped in a Teams chat."""
+
+import base64
+import io
+import json
+import re
+
+import docx
+import pytest
+from PIL import Image
+
+from tests.fakes.entra import CONNECTOR_TOKEN
+from tests.fakes.model import Fail, call
+from tests.fakes.teams import FakeTeams, citations
+
+KEYWORDS = '[bot]\nembeddings = "none"\n'
+ROTA = b"The dishwasher is emptied on Fridays."
+QUESTION = "When is the dishwasher emptied?"
+
+
+def file(office, name, content, url=None):
+    office.teams.files["/files/1"] = content
+    download = {"downloadUrl": url or f"{office.teams.url}/files/1"}
+    return [{"contentType": "application/vnd.microsoft.teams.file.download.info", "name": name, "content": download}]
+
+
+def image(office, content=None):
+    png = io.BytesIO()
+    Image.new("RGBA", (4000, 1000), "red").save(png, "PNG")
+    office.teams.files["/amer/v3/attachments/1/views/original"] = content or png.getvalue()
+    pasted = {"contentType": "image/*", "contentUrl": f"{office.teams.service_url}v3/attachments/1/views/original"}
+    return [pasted, {"contentType": "text/html", "content": "<img>"}]
+
+
+async def test_a_document_is_known_in_its_conversation_only_through_a_restart_and_until_new(office):
+    await office.open(KEYWORDS, model=None)
+    document, content = docx.Document(), io.BytesIO()
+    document.add_paragraph(ROTA.decode())
+    document.save(content)
+    assert (
+        "I have read `Rota.DOCX`"
+        in (await office.ask(attachments=file(office, "Rota.DOCX", content.getvalue())))["text"]
+    )
+    await office.restart()
+    answer = await office.ask(QUESTION)
+    assert "Fridays" in answer["text"] and "url" not in citations(answer)[0]["appearance"]
+    assert "Fridays" not in (await office.ask(QUESTION, user="ben"))["text"]
+    assert "Fridays" not in (await office.ask(QUESTION, chat="a:another"))["text"]
+    await office.ask("new")
+    assert "Fridays" not in (await office.ask(QUESTION))["text"]
+    assert not [*(office.folder / ".askdesk/files").iterdir(), *(office.folder / ".askdesk/attached").iterdir()]
+
+
+async def test_a_spreadsheet_is_queried(office):
+    await office.open(KEYWORDS)
+
+    def query(request):
+        tool = next(name for name in request.tools if "table" in name)
+        return call(tool, sql="SELECT SUM(amount) AS total FROM costs", say="It comes to {total}.")
+
+    office.model.will(query)
+    costs = file(office, "costs.csv", b"item;amount\nTent;1.200,50\nRope;99,50\n")
+    assert (await office.ask("What is the total amount?", attachments=costs))["text"] == "It comes to 1,300."
+
+
+async def test_the_same_name_again_replaces_the_file(office):
+    await office.open(KEYWORDS, model=None)
+    await office.ask(attachments=file(office, "rota.txt", ROTA))
+    answer = await office.ask(QUESTION, attachments=file(office, "rota.txt", ROTA.replace(b"Fridays", b"Mondays")))
+    assert "Mondays" in answer["text"] and "Fridays" not in answer["text"]
+
+
+async def test_an_expired_file_is_deleted_and_the_asker_is_told(office):
+    await office.open(KEYWORDS, model=None)
+    await office.ask(attachments=file(office, "rota.txt", ROTA))
+    (conversation,) = await office.conversations()
+    conversation.uploads[0].expires = 1
+    await office.server.records.save(conversation)
+    assert "Fridays" not in (await office.ask(QUESTION))["text"]
+    assert "`rota.txt` has expired" in office.teams.texts[-2] and ROTA not in office.stored()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("big.txt", b"x" * 10_001, "larger than the limit of 0.01 MB"),
+        ("tool.exe", b"MZ", "only these kinds of file"),
+        ("empty.txt", b"", "it is empty"),
+        ("gone.txt", None, "status 404"),
+        ("loop.txt", "/files/1", "redirected too often"),
+        ("broken.pdf", b"%PDF-1.4 and no more", "could not read broken.pdf"),
+    ],
+    ids=lambda each: str(each)[:12],
+)
+async def test_a_file_that_cannot_be_used_is_named_with_the_reason_and_no_answer_is_made_up(
+    office, name, content, reason
+):
+    await office.open(f"{KEYWORDS}[limits]\nupload_megabytes = 0.01")
+    await office.ask("What does it say?", attachments=file(office, name, content))
+    (notice,) = office.teams.texts
+    assert reason in notice and name in notice
+    assert not (await office.conversations())[0].uploads
+
+
+async def test_a_name_cannot_leave_the_folder(office):
+    await office.open(KEYWORDS, model=None)
+    assert "Fridays" in (await office.ask(QUESTION, attachments=file(office, "../..\\..\\rota.txt", ROTA)))["text"]
+    assert [path.parent.name for path in office.folder.rglob("*rota.txt")] == ["files"]
+
+
+async def test_a_conversation_holds_a_limited_number_of_files(office):
+    await office.open(f"{KEYWORDS}[limits]\nuploads = 1", model=None)
+    await office.ask(attachments=file(office, "one.txt", ROTA))
+    assert "holds up to 1 files" in (await office.ask(attachments=file(office, "two.txt", ROTA)))["text"]
+
+
+async def test_downloads_come_only_from_the_channels_hosts_also_after_a_redirect_and_carry_no_token(office):
+    await office.register()
+    async with FakeTeams(office.serving) as other:
+        other.files["/rota"] = ROTA
+        await office.open(KEYWORDS, model=None)
+        for attachments in ({"url": f"{other.url}/rota"}, {}):
+            refusal = await office.ask(attachments=file(office, "rota.txt", f"{other.url}/rota", **attachments))
+            assert "not on one of this channel's own hosts" in refusal["text"]
+        assert not other.downloads
+
+        with (office.folder / "askdesk.toml").open() as config:
+            listed = config.read().replace("[cloud]", '[cloud]\nfile_hosts = ["127.0.0.1"]')
+        (office.folder / "askdesk.toml").write_text(listed)
+        await office.restart()
+        assert (
+            "Fridays" in (await office.ask(QUESTION, attachments=file(office, "rota.txt", f"{other.url}/rota")))["text"]
+        )
+        assert {token for _, token in office.teams.downloads + other.downloads} == {None}
+
+
+async def test_a_guest_cannot_drop_files(office):
+    await office.register()
+    office.enrol("gus", userRole="guest")
+    await office.open(KEYWORDS, model=None)
+    assert (
+        "only from signed-in members" in (await office.ask(user="gus", attachments=file(office, "a.txt", ROTA)))["text"]
+    )
+    assert not office.teams.downloads
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+async def test_an_image_is_fetched_with_the_bots_token_and_shown_to_the_model_for_a_follow_up_too(office, api):
+    await office.register()
+    await office.open("", model=f'api = "{api}"')
+    office.model.will("It is red.", "Very red.")
+    assert (await office.ask(attachments=image(office)))["text"] == "It is red."
+    await office.ask("How red?")
+    assert [token for _, token in office.teams.downloads] == [f"Bearer {CONNECTOR_TOKEN}"]
+    for request in office.model.requests:
+        (data,) = re.findall(r'data:image/jpeg;base64,([^"]+)', json.dumps(request.body))
+        assert Image.open(io.BytesIO(base64.b64decode(data))).size == (1568, 392)
+
+
+@pytest.mark.parametrize("table", [None, "vision = false"])
+async def test_with_no_model_that_sees_an_image_is_declined(office, table):
+    await office.open("", model=table)
+    assert "no language model that can see" in (await office.ask("What is this?", attachments=image(office)))["text"]
+
+
+async def test_a_damaged_image_is_declined(office):
+    await office.open("")
+    assert "it is damaged" in (await office.ask("What is this?", attachments=image(office, b"no picture")))["text"]
+
+
+async def test_an_image_that_the_model_refuses_does_not_spoil_later_turns(office):
+    await office.open("")
+    office.model.will(Fail(400, message="image input is not supported"), "Hello.")
+    await office.ask("What is this?", attachments=image(office))
+    assert (await office.ask("Hi"))["text"] == "Hello." and "base64" not in json.dumps(office.model.requests[-1].body)

@@ -1,0 +1,88 @@
+"""What any store must do, and the typed records on top of it."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from askdesk.errors import StoreError
+from askdesk.state.conversation import Conversation, OpenConversation
+from askdesk.state.records import Records
+from askdesk.state.sqlite import SqliteStore
+from askdesk.state.store import Conflict, Record
+from askdesk.state.user import User
+
+
+@pytest.fixture
+async def store(tmp_path):
+    store = SqliteStore(tmp_path / "state.db")
+    yield store
+    await store.close()
+
+
+async def test_a_write_needs_the_etag_that_is_stored(store):
+    record = Record("note", "a/b?#'é", 1, '{"n": 1}')
+    first = await store.put(record)
+    second = await store.put(replace(record, body='{"n": 2}', etag=first))
+    for stale in (None, first):
+        with pytest.raises(Conflict):
+            await store.put(replace(record, etag=stale))
+    assert await store.get("note", record.key) == replace(record, body='{"n": 2}', etag=second)
+    await store.delete("note", record.key)
+    with pytest.raises(Conflict):
+        await store.put(replace(record, etag=second))
+
+
+async def test_records_are_found_by_kind_user_and_pending_work(store):
+    await store.put(Record("note", "1", 1, "{}", users=frozenset({"ada", "ben"})))
+    await store.put(Record("note", "2", 1, "{}", users=frozenset({"adam"}), pending=True))
+    await store.put(Record("other", "1", 1, "{}", users=frozenset({"ada"}), pending=True))
+    for wanted, keys in [({}, {"1", "2"}), ({"user": "ada"}, {"1"}), ({"pending": True}, {"2"})]:
+        assert {each.key for each in await store.find("note", **wanted)} == keys
+
+
+async def test_an_expired_record_is_gone_and_its_key_is_free(store):
+    await store.put(Record("note", "1", 1, "{}", expires=1))
+    assert await store.get("note", "1") is None and not await store.find("note")
+    await store.put(Record("note", "1", 1, "{}"))
+    await store.sweep()
+    assert await store.get("note", "1")
+
+
+async def test_updates_side_by_side_lose_nothing(store):
+    records = Records(store)
+    await asyncio.gather(
+        *(records.update(User, "ada", lambda it, n=n: it.preferences.append(str(n))) for n in range(20))
+    )
+    assert sorted(map(int, (await records.load(User, "ada")).preferences)) == list(range(20))
+
+
+async def test_a_turns_edits_are_applied_to_what_others_wrote_meanwhile(store):
+    records = Records(store)
+    turn = OpenConversation(records, await records.load(Conversation, "c"))
+    turn.edit(lambda it: it.seen.append("the turn's"))
+    await records.update(Conversation, "c", lambda it: it.seen.append("another's"))
+    await turn.save()
+    assert (await records.load(Conversation, "c")).seen == ["another's", "the turn's"]
+
+
+@pytest.mark.parametrize(
+    ("version", "body", "message"), [(2, "{}", "from a newer askdesk"), (1, '{"preferences": "secret"}', "is damaged$")]
+)
+async def test_a_record_that_is_newer_or_damaged_is_refused_and_left_as_it_is(store, version, body, message):
+    await store.put(Record("user", "ada", version, body))
+    with pytest.raises(StoreError, match=message):
+        await Records(store).update(User, "ada", lambda it: it.preferences.clear())
+    assert (await store.get("user", "ada")).body == body
+
+
+async def test_a_file_that_is_newer_or_no_database_is_named(store, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "state.db")) as db:
+        db.execute("PRAGMA user_version = 2")
+    with pytest.raises(StoreError, match=r"state\.db has format 2, from a newer askdesk"):
+        await store.get("note", "1")
+    (tmp_path / "state.db").write_text("not a database, whatever its name says")
+    with pytest.raises(StoreError, match=r"state\.db: file is not a database"):
+        await store.get("note", "1")
