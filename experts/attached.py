@@ -114,7 +114,7 @@ class Attachments:
         settings = self._settings.model_copy(update={"experts": self._embedded(tables), "data": attached.folder})
         panel = attached.panel = Panel(create_experts(settings, attached=True))
         for refreshed in await asyncio.gather(*(panel.refresh(each, lambda *_: None) for each in panel.experts)):
-            attached.problems += [problem.replace(f"{folder}", "") for problem in refreshed.problems]
+            attached.problems += "\n".join(refreshed.problems).replace(str(folder), "").splitlines()
 
     def _embedded(self, tables: dict[str, dict[str, object]]) -> dict[str, dict[str, object]]:
         """An owner who turned local embeddings off, or has them in a folder, may be unable to download the default."""
