@@ -42,7 +42,7 @@ def gives_answers(answer, expected, question):
     wanted = {comparable(each) for each in expected}
     columns = zip(*answer["rows"], strict=True)
     in_result = any({comparable(each) for each in column} == wanted for column in columns)
-    if len(answer["rows"]) > 1 and in_result:
+    if in_result and (len(answer["rows"]) > 1 or len(answer["rows"][0]) == 1 or answer["text"].endswith(":")):
         return True
     sentence = re.split(r"(?<=[a-z)*]{2}[.!:])\s|\n\n", answer["text"])[0]
     numbers = {comparable(each) for each in re.findall(r"-?\d[\d,]*(?:\.\d+)?", sentence)}

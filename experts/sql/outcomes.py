@@ -9,7 +9,7 @@ from askdesk.expert import Reply, Result
 from askdesk.markdown import clip, escape
 from experts.sql.charts import choose_chart
 from experts.sql.jobs import Rows
-from experts.sql.sentence import fill, find_column, placeholders
+from experts.sql.sentence import fill, find_column, placeholders, write_value
 from experts.sql.settings import ChartKind
 
 _MODEL_ROWS = 100
@@ -59,6 +59,9 @@ def conclude(table: Table, rows: Rows, say: str, locale: str) -> Reply | Result:
     values = dict(zip(rows.columns, rows.rows[0], strict=True))
     if nulls := [name for name in names if values[find_column(name, values) or name] is None]:
         return back(f"say was not shown: {nulls[0]} is NULL, which is not a zero. Fix the query, or say it is unknown.")
+    if say.endswith(":") and not names and rows.total == 1 == len(rows.columns):
+        # The model could not know that there would be one value. The asker need not look for it in a table.
+        return as_reply(f"{say} {write_value(rows.rows[0][0], rows.columns[0], locale)}", table, rows)
     return as_reply(fill(say, values, locale), table, rows)
 
 

@@ -36,6 +36,10 @@ def _digits(number: str) -> str:
     return re.sub(r"\D", "", number).lstrip("0")
 
 
+def write_value(value: Cell, column: str, locale: str) -> str:
+    return escape(" ".join(format_cell(value, column, locale).split()))
+
+
 def fill(say: str, values: Mapping[str, Cell], locale: str) -> str:
     """Markdown. Each placeholder must name one of `values`."""
 
@@ -43,7 +47,7 @@ def fill(say: str, values: Mapping[str, Cell], locale: str) -> str:
         name = find_column(found[1], values) or found[1]
         value, places, style = values[name], found[2], found[3]
         if isinstance(value, bool) or not isinstance(value, int | float) or not (places or style == "%"):
-            return escape(" ".join(format_cell(value, name, locale).split()))
+            return write_value(value, name, locale)
         number = Decimal(repr(value)) * (100 if style == "%" else 1)
         return format_number(round_to(number, int(places or 0)), locale) + "%" * (style == "%")
 

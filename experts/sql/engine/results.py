@@ -8,6 +8,7 @@ from askdesk.errors import Feedback
 from askdesk.events import Cell
 from askdesk.markdown import clip
 from experts.sql.engine.connection import Connection, Deadline, to_cell
+from experts.sql.engine.statement import Statement
 from experts.sql.jobs import Overrun, Parameter, Rows
 
 _FILE_CHARACTERS = 20_000_000
@@ -15,13 +16,15 @@ _SHOWN_CHARACTERS = 1_000_000
 _LONGEST_CELL = 4000
 
 
-def read_rows(connection: Connection, sql: str, parameters: Mapping[str, Parameter], deadline: Deadline) -> Rows:
+def read_rows(
+    connection: Connection, statement: Statement, parameters: Mapping[str, Parameter], deadline: Deadline
+) -> Rows:
     source = connection.source
     rows: list[tuple[Cell, ...]] = []
     size = shown = 0
     whole = False
     try:
-        with connection.open(sql, deadline, parameters) as cursor:
+        with connection.open(statement.sql, deadline, parameters) as cursor:
             columns, patience = _distinct(cursor.columns), deadline.share(1 / 3)
             for row in cursor.rows:
                 cells = tuple(map(to_cell, row))
@@ -39,12 +42,13 @@ def read_rows(connection: Connection, sql: str, parameters: Mapping[str, Paramet
     head = tuple(tuple(clip(c, _LONGEST_CELL) if isinstance(c, str) else c for c in row) for row in rows[:shown])
     if whole:
         return Rows(columns, head, len(rows), to_csv(columns, rows) if size <= _FILE_CHARACTERS else None)
-    return Rows(columns, head, _count(connection, sql, parameters, deadline.share(1 / 2)), None)
+    return Rows(columns, head, _count(connection, statement, parameters, deadline.share(1 / 2)), None)
 
 
-def _count(connection: Connection, sql: str, parameters: Mapping[str, Parameter], deadline: Deadline) -> int | None:
-    counting = f"SELECT COUNT(*) FROM (\n{sql.rstrip().rstrip(';')}\n) AS counted"
-    with suppress(Feedback), connection.open(counting, deadline, parameters) as cursor:
+def _count(
+    connection: Connection, statement: Statement, parameters: Mapping[str, Parameter], deadline: Deadline
+) -> int | None:
+    with suppress(Feedback), connection.open(statement.counting(), deadline, parameters) as cursor:
         [(count,)] = cursor.rows
         return int(count)
     return None

@@ -40,6 +40,8 @@ _MYSQL_MODE = (
     "SET SESSION sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'NO_ENGINE_SUBSTITUTION'), "
     "'ORACLE', 'NO_ENGINE_SUBSTITUTION')"
 )
+# DROP TABLE ends a read-only transaction and then runs, unless the whole session is read-only.
+_MYSQL_READ_ONLY = ("SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY")
 _PRODUCTS = {
     "postgresql": _Product(
         "PostgreSQL",
@@ -55,14 +57,14 @@ _PRODUCTS = {
         "MySQL",
         "mysql",
         "mysql",
-        (_MYSQL_MODE + ", max_execution_time = {ms}", "START TRANSACTION READ ONLY"),
+        (_MYSQL_MODE + ", max_execution_time = {ms}", *_MYSQL_READ_ONLY),
         _MYSQL_CHANGES,
     ),
     "mariadb": _Product(
         "MariaDB",
         "mysql",
         "mysql",
-        (_MYSQL_MODE + ", max_statement_time = {seconds}", "START TRANSACTION READ ONLY"),
+        (_MYSQL_MODE + ", max_statement_time = {seconds}", *_MYSQL_READ_ONLY),
         _MYSQL_CHANGES,
     ),
     # It has no read-only transactions. Ours is never committed, and the server stops a query whose client has gone.

@@ -74,7 +74,7 @@ class Session:
             absent = []
             if job.guarded:
                 absent = check_meaning(statement, self.catalog, self.connection, deadline.share(0.4), job.absent)
-            rows = read_rows(self.connection, statement.sql, job.parameters, deadline)
+            rows = read_rows(self.connection, statement, job.parameters, deadline)
         return replace(rows, reads_data=bool(statement.tables), caveats=(*absent, *_caveats(statement)))
 
     def find_value(self, job: FindValue) -> str | None:

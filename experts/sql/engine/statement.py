@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -33,6 +33,8 @@ class Statement:
     tables: tuple[Relation, ...]
     sql: str
     """What is sent to the database."""
+    counting: Callable[[], str]
+    """Writes a query for the number of its rows."""
 
 
 def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Collection[str] = ()) -> Statement:
@@ -49,12 +51,12 @@ def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Coll
         column.set("db", None)
     limits = connection.source.visibility
     if connection.sandboxed and not (parameters or limits.tables or limits.limits_columns or _placeholders(tree)):
-        return Statement(tree, relations, sql)
+        return Statement(tree, relations, sql, lambda: _count(tree, connection, ()))
     # What runs is written anew from what was checked, so nothing can hide where two parsers differ: in /*! */, say.
-    runnable = tree.copy()
-    if limits.limits_columns and catalog.dialect != "duckdb":  # Hidden columns of files are never loaded.
-        _narrow(runnable, catalog)
-    return Statement(tree, relations, _write(runnable, connection, parameters))
+    narrow = limits.limits_columns and catalog.dialect != "duckdb"  # Hidden columns of files are never loaded.
+    runnable = _narrowed(tree.copy(), catalog) if narrow else tree
+    written = _write(runnable.copy(), connection, parameters)
+    return Statement(tree, relations, written, lambda: _count(runnable, connection, parameters))
 
 
 def relation_of(node: exp.Table, catalog: Catalog) -> Relation | None:
@@ -161,7 +163,7 @@ def _respell(node: exp.Table, relation: Relation, default_schema: str) -> None:
     node.meta["relation"] = relation.name
 
 
-def _narrow(tree: exp.Query, catalog: Catalog) -> None:
+def _narrowed(tree: exp.Query, catalog: Catalog) -> exp.Query:
     """Each table becomes a subquery of its visible columns. Then neither * nor a whole row can reach the others."""
     for node in list(tree.find_all(exp.Table)):
         if relation := relation_of(node, catalog):
@@ -169,6 +171,7 @@ def _narrow(tree: exp.Query, catalog: Catalog) -> None:
             columns = [column_of(each.name) for each in relation.columns]
             kept = {key: node.args.get(key) for key in ("alias", "joins", "pivots")}
             node.replace(exp.Subquery(this=exp.select(*columns).from_(bare), **kept))
+    return tree
 
 
 def _settle_double_quotes(tree: exp.Query, tables: Collection[Relation]) -> None:
@@ -188,6 +191,16 @@ def _settle_double_quotes(tree: exp.Query, tables: Collection[Relation]) -> None
 
 def _placeholders(tree: exp.Query) -> list[exp.Placeholder]:
     return list(tree.find_all(exp.Placeholder))
+
+
+def _count(tree: exp.Query, connection: Connection, parameters: Collection[str]) -> str:
+    inner = tree.copy()
+    if not inner.args.get("limit") and not inner.args.get("offset"):
+        inner.set("order", None)
+        plain = not any(map(inner.args.get, ("distinct", "group", "having"))) and not inner.find(exp.AggFunc)
+        if isinstance(inner, exp.Select) and plain and connection.dialect in ("mysql", "tsql"):
+            inner.select("1 AS one", append=False, copy=False)  # They take no subquery with two columns of one name.
+    return _write(exp.select(exp.Count(this=exp.Star())).from_(inner.subquery("counted")), connection, parameters)
 
 
 def _write(tree: exp.Query, connection: Connection, parameters: Collection[str]) -> str:

@@ -8,6 +8,7 @@ from sqlglot.errors import UnsupportedError
 from sqlglot.optimizer.scope import Scope
 
 from experts.sql.engine.connection import column_of
+from experts.sql.engine.guards.analysis import conjuncts
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ def repeats_query(
     same: Sequence[str],
     spans: Sequence[str] = (),
     prepare: Callable[[exp.Expr], exp.Expr] = lambda source: source,
+    window: exp.Window | None = None,
 ) -> exp.Select:
     """A query for the sets of several rows that go into one of the sums and agree on the columns `same`.
 
@@ -41,7 +43,8 @@ def repeats_query(
     """
     select, carried = _carry(path, [*same, *spans], prepare)
     group = select.args.get("group")
-    keys = [*(group.expressions if group else ()), *carried[: len(same)]]
+    parts = window.args.get("partition_by") or () if window else group.expressions if group else ()
+    keys = [*(each.copy() for each in parts), *_uncorrelate(select, path[0].scope), *carried[: len(same)]]
     ends = [end(this=column.copy()) for column in carried[len(same) :] for end in (exp.Min, exp.Max)]
     count = exp.Count(this=exp.Star())
     query = exp.Select(expressions=[count, *ends], **{k: select.args.get(k) for k in ("from_", "joins", "where")})
@@ -51,6 +54,20 @@ def repeats_query(
     if ctes := path[0].scope.expression.root().find(exp.With):
         query.set("with_", ctes.copy())
     return query.limit(100 if spans else 1, copy=False)
+
+
+def _uncorrelate(select: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    """`WHERE r.state = outer.state` makes a sum for each state, as GROUP BY would. Returns what to group by."""
+
+    def is_outer(node: exp.Expr) -> bool:
+        return isinstance(node, exp.Column) and bool(node.table) and node.table not in scope.sources
+
+    keys = []
+    for each in list(conjuncts(select.args.get("where"))):
+        if isinstance(each, exp.EQ) and is_outer(each.left) != is_outer(each.right):
+            keys.append(each.right if is_outer(each.left) else each.left)
+            each.replace(exp.Literal.number(1).eq(1))
+    return keys
 
 
 def _carry(

@@ -22,23 +22,26 @@ _ROW = "_row"
 def check_sums(analysis: Analysis) -> None:
     for scope in analysis.scopes:
         for call in scope.find_all(exp.Sum, exp.Anonymous):
-            summed = _summed(call)
+            summed, window = _summed(call)
             if summed is None or not isinstance(scope.expression, exp.Select):
+                continue
+            if window and (window.args.get("spec") or window.args.get("alias") or groups_rows(scope.expression)):
                 continue
             with suppress(UnsupportedError):
                 for column in () if _is_averaged(call) else _terms(summed):
-                    _check_running_total(analysis, scope, summed, column)
-                _check_join(analysis, scope, summed)
+                    _check_running_total(analysis, scope, summed, column, window)
+                if not window:
+                    _check_join(analysis, scope, summed)
 
 
-def _summed(call: exp.Expr) -> exp.Expr | None:
-    """What a plain sum adds up. None for anything else, such as a window or DISTINCT."""
+def _summed(call: exp.Expr) -> tuple[exp.Expr | None, exp.Window | None]:
+    """What a sum adds up, and over which window. None for any other call, and for SUM(DISTINCT)."""
     is_total = isinstance(call, exp.Anonymous) and call.name.lower() in ("total", "fsum") and call.expressions
     summed = call.this if isinstance(call, exp.Sum) else call.expressions[0] if is_total else None
     if summed is not None and isinstance(only := call.parent, exp.Filter):
         call, summed = only, exp.case().when(only.expression.this, summed)
-    in_window = isinstance(call.parent, exp.Window) and call.arg_key == "this"
-    return None if in_window or isinstance(summed, exp.Distinct) else summed
+    window = call.parent if isinstance(call.parent, exp.Window) and call.arg_key == "this" else None
+    return None if isinstance(summed, exp.Distinct) else summed, window
 
 
 def _terms(summed: exp.Expr | None) -> Iterator[exp.Column]:
@@ -64,7 +67,9 @@ def _is_averaged(call: exp.Expr) -> bool:
     return bool(division and division.right.find(exp.Count))
 
 
-def _check_running_total(analysis: Analysis, scope: Scope, summed: exp.Expr, column: exp.Column) -> None:
+def _check_running_total(
+    analysis: Analysis, scope: Scope, summed: exp.Expr, column: exp.Column, window: exp.Window | None
+) -> None:
     path: list[Hop] = []
     regrouped = False
     while column.table in scope.sources:
@@ -83,7 +88,7 @@ def _check_running_total(analysis: Analysis, scope: Scope, summed: exp.Expr, col
     if not (table and stored and (total := stored.running)) or (regrouped and len(total.per) > 1):
         return
     same, span = ([_exact(analysis, name) for name in names] for names in (total.per, total.over[:1]))
-    sets = analysis.probe(repeats_query(path, summed, same, span))
+    sets = analysis.probe(repeats_query(path, summed, same, span, window=window))
     if any(_spans_time(total, stored_in=table, found=each) for each in sets or ()):
         raise Misleading(_explain_total(table, stored, total))
 
