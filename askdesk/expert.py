@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, JsonValue, model_validator
+from pydantic.json_schema import GenerateJsonSchema
 
 from askdesk.asker import Access, Asker
 from askdesk.errors import ExpertError
@@ -143,7 +144,18 @@ class Tool:
     @classmethod
     def of(cls, name: str, description: str, arguments: type[BaseModel]) -> Self:
         """Build it once: making the schema takes longer than the rest of a turn's own work."""
-        return cls(name, description, arguments.model_json_schema())
+        return cls(name, description, schema_of(arguments))
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def schema_of(arguments: type[BaseModel]) -> dict[str, Any]:
+    """Without the titles that pydantic makes up, which repeat each name in every prompt."""
+    schema = arguments.model_json_schema(schema_generator=_Untitled)
+    return {key: value for key, value in schema.items() if key != "title"}
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,19 @@ def check_arguments(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> 
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
-    validator = validators.validator_for(schema, Draft202012Validator)
+    dialect = validators.validator_for(schema, Draft202012Validator)
+    following: set[tuple[str, int]] = set()
+
+    def follow(validator: Any, reference: str, value: object, parent: Any) -> list[Any]:
+        """A Pet that is a Cat or a Dog, each of which is a Pet, would be followed for ever."""
+        if (step := (reference, id(value))) in following:
+            return []
+        following.add(step)
+        found = list(dialect.VALIDATORS["$ref"](validator, reference, value, parent) or ())
+        following.remove(step)
+        return found
+
+    validator = validators.extend(dialect, {"$ref": follow})  # type: ignore[no-untyped-call]
     # With a registry of its own, it never fetches a $ref.
     errors = validator(dict(schema), registry=Registry()).iter_errors(arguments)
     problems = [f"{'.'.join(map(str, each.path)) or 'arguments'}: {clip(each.message, 300)}" for each in errors]

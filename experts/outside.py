@@ -18,6 +18,7 @@ from askdesk.markdown import clip, code, escape
 from askdesk.search.reading.document import Block, Part
 
 _LONGEST_QUERY = 400
+_MOST_WORDS = 50
 Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=_LONGEST_QUERY)]
 
 
@@ -36,7 +37,7 @@ class OutsideSearch(Expert[S]):
     async def brief(self, turn: Turn) -> Briefing | None:
         if self.name not in turn.named:
             return None
-        query = " ".join(turn.question.split())[:_LONGEST_QUERY]
+        query = _tidy(turn.question)
         passages = tuple(await self.search(query))
         return Briefing(passages=passages, score=0.5 if passages else 0, notice=self._notice([query]))
 
@@ -56,8 +57,7 @@ class OutsideSearch(Expert[S]):
         return Tool.of(self.name, self.description, _Arguments)
 
     async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
-        given = _Arguments.model_validate(arguments)
-        queries = list(dict.fromkeys(" ".join(each.split()) for each in [given.query, *given.also]))
+        queries = queries_in(arguments)
         yield self._notice(queries)
         yield Status(self.name, f"Searching {self.place}…")
         outcomes = await asyncio.gather(*map(self._attempt, queries))
@@ -75,6 +75,16 @@ class OutsideSearch(Expert[S]):
 
     def _notice(self, queries: Sequence[str]) -> Notice:
         return Notice(f"Searching {self.place} for {', '.join(map(code, queries))}")
+
+
+def queries_in(arguments: Mapping[str, Any]) -> list[str]:
+    given = _Arguments.model_validate(arguments)
+    return list(dict.fromkeys(map(_tidy, [given.query, *given.also])))
+
+
+def _tidy(query: str) -> str:
+    """One line, within Brave's limits, which are the tightest."""
+    return " ".join(query.split()[:_MOST_WORDS])[:_LONGEST_QUERY]
 
 
 def excerpts(page: Passage, blocks: Sequence[Block], words: str, most: int) -> list[Passage]:

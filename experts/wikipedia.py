@@ -17,6 +17,8 @@ from experts.service import USER_AGENT, Service
 
 _SEARCH = {"action": "query", "generator": "search", "prop": "extracts|info", "inprop": "url", "redirects": "1"}
 _INTRODUCTIONS = {"exintro": "1", "explaintext": "1", "exlimit": "max"}
+_IN_TEXT = {"gsrwhat": "text"}
+"""Without it, a wiki with no search extension looks only in titles. With it, such a wiki looks only in the text."""
 _FURNITURE = ".reference, .references, .navbox, .mw-editsection, .toc"
 
 
@@ -50,15 +52,19 @@ class Wikipedia(OutsideSearch[WikipediaSettings]):
         self._not_before = 0.0
 
     async def search(self, query: str) -> Sequence[Passage]:
-        pages = await self._find(query)
+        pages = await self._find(query, _IN_TEXT)
         # A wiki looks for pages that hold every word, "what" and "is" among them.
-        if not pages and (keywords := await asyncio.to_thread(_keywords, query)) not in ("", query.lower()):
-            pages = await self._find(keywords)
+        keywords = "" if pages else await asyncio.to_thread(_keywords, query)
+        if keywords not in ("", query.lower()):
+            pages = await self._find(keywords, _IN_TEXT)
+        if keywords and not pages and self.settings.url:
+            pages = await self._find(keywords, {})
         found = await asyncio.gather(*(self._passages(page, query, whole=page is pages[0]) for page in pages))
         return [passage for passages in found for passage in passages]
 
-    async def _find(self, words: str) -> list[dict[str, Any]]:
-        reply = await self._get(_SEARCH | _INTRODUCTIONS | {"gsrsearch": words[:300], "gsrlimit": self.settings.top})
+    async def _find(self, words: str, where: dict[str, str]) -> list[dict[str, Any]]:
+        search = {"gsrsearch": words[:300], "gsrlimit": self.settings.top}
+        reply = await self._get(_SEARCH | _INTRODUCTIONS | where | search)
         return sorted(reply.get("query", {}).get("pages", []), key=lambda page: page.get("index", 0))
 
     async def _passages(self, page: Mapping[str, Any], query: str, *, whole: bool) -> list[Passage]:

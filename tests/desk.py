@@ -17,6 +17,7 @@ from askdesk.state.records import Records
 from askdesk.state.sqlite import SqliteStore
 from experts import kinds
 from experts.opening import open_brain
+from tests.fakes.model import Say
 from tests.needs import ROOT
 
 ADA = Asker("ada", "Ada", member=True, verified_id="ada-id", email="ada@example.com")
@@ -34,9 +35,10 @@ class Desk:
 
     def write(self, config, model=""):
         """`model` holds more keys for the scripted model's table. With None, there is no model."""
-        table = f'[model]\nname = "openai:scripted"\nbase_url = "{self.model.url}/v1"\n{model}\n'
-        path = self.folder / "askdesk.toml"
-        path.write_text(dedent(config) + "\n" + ("" if model is None else table), encoding="utf-8")
+        path, config = self.folder / "askdesk.toml", dedent(config)
+        if model is not None:
+            config += f'\n[model]\nname = "openai:scripted"\nbase_url = "{self.model.url}/v1"\n{model}\n'
+        path.write_text(config, encoding="utf-8")
         return path
 
     async def open(self, config="", model=""):
@@ -64,6 +66,26 @@ class Desk:
         assert isinstance(done, Done)
         assert "".join(each.text for each in events if isinstance(each, Text)) == done.text
         return done
+
+    async def use(self, tool, arguments, asker=ADA):
+        """What the model is told when it calls a tool."""
+        self.model.will(Say(calls=[(tool, arguments)]), "Noted.")
+        assert not (await self.ask("Please do that", asker)).question
+        return self.model.requests[-1].last
+
+    async def propose(self, tool, arguments, asker=ADA):
+        """What the asker is asked when the model calls a tool."""
+        self.model.will(Say(calls=[(tool, arguments)]))
+        return (await self.ask("Please do that", asker)).question
+
+    async def confirm(self, question, asker=ADA):
+        """What the model is told when the asker presses Confirm."""
+        self.model.will("Done.")
+        await self.ask(question.choices[0], asker)
+        return self.model.requests[-1].last
+
+    def expert(self, name):
+        return next(each for each in self.brain.panel.experts if each.name == name)
 
     @property
     def steps(self):

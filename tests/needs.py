@@ -2,7 +2,10 @@
 
 import os
 import socket
+import time
+from contextlib import suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -28,3 +31,14 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def wait_for(url, server):
+    """Until the process `server` answers there with HTTP 200."""
+    direct = build_opener(ProxyHandler({}))
+    for _ in range(1200):
+        assert server.poll() is None, f"{server.args[0]} ended with status {server.returncode}"
+        with suppress(OSError), direct.open(url, timeout=60):
+            return
+        time.sleep(0.1)
+    pytest.fail(f"{url} never answered")

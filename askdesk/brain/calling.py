@@ -107,7 +107,8 @@ class Toolbox:
             call.result = f"Error: {error}"
         except Exception as error:
             call.result = f"Error: {expert.name} failed: {explain_fault(expert, error)}"
-        detail = f"{json.dumps(call.arguments, ensure_ascii=False)} {call.result}".strip()
+        tool = "" if call.tool == expert.name else call.tool
+        detail = f"{tool} {json.dumps(call.arguments, ensure_ascii=False)} {call.result}".strip()
         yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), failed=bool(call.result))
 
     def _record(self, call: OpenCall, expert: str, outcome: Outcome) -> None:

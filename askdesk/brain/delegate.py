@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel, Field, JsonValue
 
 from askdesk.asker import Asker
+from askdesk.brain.confirmation import CANCELLED
 from askdesk.brain.draft import Draft
 from askdesk.brain.inquiry import Inquiry
 from askdesk.brain.message import Message
@@ -42,7 +43,8 @@ class Delegate(Expert[S]):
 
     async def _consult(self, turn: Turn, notes: Notes) -> Work:
         draft = Draft(notes)
-        original = turn.original or (turn.question if turn.question != notes.question else "")
+        # An image may come with no words, and what the model made of it must not then pass for the asker's.
+        original = turn.original or ((turn.question or "(no question)") if turn.question != notes.question else "")
         turn = replace(turn, question=notes.question, original=original, named=frozenset())
         async with aclosing(self._inquiry(turn, draft).run()) as events:
             async for event in events:
@@ -51,6 +53,8 @@ class Delegate(Expert[S]):
         done = draft.done()
         if done.question:
             yield Pause(done.question.text, done.question.choices, notes.model_dump(mode="json"))
+        elif done.text == CANCELLED.text:  # It ends the outer turn too, whose model might otherwise try again.
+            yield CANCELLED
         else:
             yield self._outcome(done)
 

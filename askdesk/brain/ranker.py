@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import re
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 10
+_RETRY_SECONDS = 300
 _RELATED = 0.25
 _MEANING = 0.7
 """The weight of meaning against keywords. A one-line description seldom has the asker's own words."""
@@ -65,12 +67,12 @@ class Ranker:
         self._embedder: Embedder | None = None
         self._vectors: dict[str, Vectors] = {}
         self._learning: asyncio.Task[None] | None = None
-        self._keywords_only = settings.bot.embeddings == "none"
+        self._not_before = math.inf if settings.bot.embeddings == "none" else -math.inf
 
     async def learn(self, texts: Sequence[str], seconds: float | None = None) -> bool:
         """Embed those that are new, and say whether all are known. Past `seconds`, the work goes on unwatched."""
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-        if new and not self._keywords_only:
+        if new and time.monotonic() >= self._not_before:
             if not self._learning or self._learning.done():
                 self._learning = asyncio.create_task(self._embed(new))
             await asyncio.wait([self._learning], timeout=seconds)
@@ -104,7 +106,7 @@ class Ranker:
                 batch = texts[start : start + 100]
                 self._vectors.update(zip(batch, await self._embedder.passages(batch), strict=True))
         except AskdeskError as error:
-            self._keywords_only = True
+            self._not_before = time.monotonic() + _RETRY_SECONDS
             log.warning("bot.embeddings: choosing tools by keywords only, as %s", error)
 
     async def close(self) -> None:

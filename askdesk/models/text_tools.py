@@ -28,7 +28,7 @@ class TextToolsModel(ChatModel):
         self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]] = (), *, may_call: bool = True
     ) -> AsyncGenerator[str | Completion]:
         schemas = {tool["function"]["name"]: tool["function"] for tool in tools}
-        prompt = merge_message_runs(list(_as_text(messages, schemas))) if tools else messages
+        prompt = merge_message_runs(list(_as_text(messages, schemas)))
         written, answering, completion = "", not tools, Completion(AIMessage(""), cut=False)
         async with aclosing(super().stream(prompt)) as stream:
             async for piece in stream:
@@ -52,7 +52,9 @@ class TextToolsModel(ChatModel):
 
 def _as_text(messages: Sequence[BaseMessage], schemas: Mapping[str, Any]) -> Iterator[BaseMessage]:
     for message in messages:
-        if isinstance(message, SystemMessage):
+        if not schemas and isinstance(message, AIMessage | ToolMessage):  # Earlier calls would only be imitated.
+            yield from [message] if isinstance(message, AIMessage) and not message.tool_calls else []
+        elif schemas and isinstance(message, SystemMessage):
             lines = [f"- {n}: {it['description']} Arguments: {_json(it['parameters'])}" for n, it in schemas.items()]
             yield SystemMessage(message.text + "\n\n" + _PROTOCOL.substitute(tools="\n".join(lines)))
         elif isinstance(message, ToolMessage):
@@ -97,7 +99,8 @@ def _read(written: str, schemas: Mapping[str, Any], message: AIMessage) -> str:
             break
         if _acts([(kind, text)]):
             name = re.sub(r"[^\w-].*", "", _name(text), flags=re.ASCII)[:64] or "unknown"
-            arguments = _arguments(given if next_kind == "action input" else "", schemas.get(name, {}))
+            inline = "".join(re.findall(r"(?s)\{.*\}", text))  # As in: calculator({"expression": "1 + 1"})
+            arguments = _arguments(given if next_kind == "action input" else inline, schemas.get(name, {}))
             if arguments is None:
                 message.invalid_tool_calls.append(invalid_tool_call(name=name, error=_UNREADABLE))
             else:

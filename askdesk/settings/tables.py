@@ -14,7 +14,7 @@ from askdesk.settings.section import Section
 def _web_address(address: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]+(/\S*)?", address):
         raise ValueError("should be an address that starts with https:// or http://")
-    return address.rstrip("/")
+    return address
 
 
 def _origin(origin: str) -> str:
@@ -29,7 +29,9 @@ def _embeddings(name: str) -> str:
     return name
 
 
-WebAddress = Annotated[str, AfterValidator(_web_address)]
+ExactAddress = Annotated[str, AfterValidator(_web_address)]
+WebAddress = Annotated[ExactAddress, AfterValidator(lambda address: address.rstrip("/"))]
+"""One that paths are added to."""
 Embeddings = Annotated[str, AfterValidator(_embeddings)]
 
 

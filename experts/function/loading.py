@@ -18,6 +18,7 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from askdesk.errors import ConfigError
+from askdesk.expert import schema_of
 from askdesk.settings import did_you_mean
 from experts.arguments import check_arguments
 
@@ -45,8 +46,10 @@ def load_targets(target: str, base: Path, hidden: frozenset[str]) -> list[Target
     if not hasattr(module, name):
         raise ConfigError(f'{place} has no "{name}"{did_you_mean(name, vars(module))}')
     found = getattr(module, name)
-    each_one = [each() if inspect.isclass(each) else each for each in (found if isinstance(found, list) else [found])]
-    return [_tool(each, hidden) if hasattr(each, "tool_call_schema") else _function(each, hidden) for each in each_one]
+    listed = found if isinstance(found, list | tuple) else [found]
+    if not listed:
+        raise ConfigError(f"{name} is an empty list")
+    return [_tool(each, hidden) if hasattr(each, "tool_call_schema") else _function(each, hidden) for each in listed]
 
 
 def _module(place: str, base: Path) -> ModuleType:
@@ -83,7 +86,7 @@ def _function(function: Any, hidden: frozenset[str]) -> Target:
     parameters = inspect.signature(function).parameters
     try:
         model = _arguments_model(function, [it for it in parameters.values() if it.name not in hidden])
-        schema = model.model_json_schema()
+        schema = schema_of(model)
     except Exception as error:
         problem = str(error).splitlines()[0]
         raise ConfigError(f"{function.__name__} has a parameter that JSON cannot carry: {problem}") from None
@@ -115,6 +118,8 @@ def _arguments_model(function: Any, parameters: list[inspect.Parameter]) -> type
 def _tool(tool: Any, hidden: frozenset[str]) -> Target:
     from langchain_core.utils.function_calling import convert_to_openai_function
 
+    if inspect.isclass(tool):
+        raise ConfigError(f"is the class {tool.__name__}: make an instance of it in a file of your own, and name that")
     schema = convert_to_openai_function(tool)["parameters"]
     properties = schema.get("properties", {})
     hidden &= {*properties, *tool.get_input_schema().model_fields}

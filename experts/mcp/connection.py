@@ -9,7 +9,7 @@ from typing import TypeVar
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import INVALID_PARAMS
+from mcp.types import CONNECTION_CLOSED, INVALID_PARAMS
 
 from askdesk.errors import ExpertError, Feedback
 from experts.mcp.settings import McpSettings
@@ -50,6 +50,9 @@ class Connection:
         except Exception as error:
             if isinstance(error, MCPError) and error.code == INVALID_PARAMS:
                 raise Feedback(error.message) from None
+            # Over HTTP, any error may mean a lost session. A program that answers at all is still there.
+            if isinstance(error, MCPError) and error.code != CONNECTION_CLOSED and not self._settings.url:
+                raise ExpertError(f"the server reported the error {error.code}") from None
             if self._client is client:
                 self._client = None
             raise ConnectionError from error

@@ -5,14 +5,14 @@ from typing import Any, Self
 from pydantic import Field, PositiveFloat, SecretStr, field_validator, model_validator
 
 from askdesk.expert import ExpertSettings
-from askdesk.settings.tables import WebAddress
+from askdesk.settings.tables import ExactAddress
 
 
 class McpSettings(ExpertSettings):
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: dict[str, SecretStr] = Field(default_factory=dict)
-    url: WebAddress | None = None
+    url: ExactAddress | None = None
     headers: dict[str, SecretStr] = Field(default_factory=dict)
     tools: tuple[str, ...] | None = Field(None, min_length=1)
     timeout: PositiveFloat = 60

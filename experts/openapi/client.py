@@ -5,7 +5,8 @@ import json
 import re
 import time
 from base64 import b64encode
-from urllib.parse import quote, urlencode
+from decimal import Decimal
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -15,6 +16,7 @@ from experts.openapi.settings import ApiSettings, OAuthSettings
 from experts.results import as_text, without_secrets
 from experts.service import Response, Service
 
+_UNKNOWN = "so it is not known whether this was carried out"
 _NEXT_PAGE = re.compile(r"(@odata\.)?next(_?(link|page|cursor|url|token|page_?token))?|has_?(more|next\w*)", re.I)
 
 
@@ -37,6 +39,10 @@ class Client:
         text = await asyncio.to_thread(_describe, response, secrets)
         if response.status in (400, 404, 405, 409, 410, 415, 422):
             raise Feedback(as_text(text, 2000))
+        if request.method != "GET" and response.status in (302, 303):  # "Done, and here is the result."
+            return f"{text}\n(The API took the request, and pointed to another page, which was not fetched.)"
+        if request.method != "GET" and response.status >= 500:
+            raise ExpertError(f"the API answered HTTP {response.status}, {_UNKNOWN}")
         self.service.check(response)
         return text
 
@@ -45,14 +51,13 @@ class Client:
         headers = {"Accept": "application/json, */*;q=0.5"} | request.headers | content_type | self._headers
         if self._oauth:
             headers["Authorization"] = f"Bearer {await self._access_token(self._oauth)}"
-        query = urlencode([*request.query, *self._query.items()], quote_via=quote)
-        url = URL(f"{request.url}?{query}" if query else request.url, encoded=True)
+        url = URL(request.address(self._query), encoded=True)
         try:
             return await self.service.send(request.method, url, headers=headers, data=body)
         except ExpertError as error:
             if request.method == "GET":
                 raise
-            raise ExpertError(f"{error}, so it is not known whether this was carried out") from None
+            raise ExpertError(f"{error}, {_UNKNOWN}") from None
 
     async def _access_token(self, oauth: OAuthSettings) -> str:
         async with self._signing_in:
@@ -83,12 +88,17 @@ def _describe(response: Response, secrets: list[str]) -> str:
         return f"{head}, with a file ({response.media_type}) that cannot be shown."
     text = without_secrets(response.text, secrets)
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_float=_exactly)
     except (ValueError, RecursionError):
         data = text
     more = response.cut or re.search(r'rel="?next', response.headers.get("Link", "")) or _has_next_page(data)
     notice = "\n(This is only the first part: there are more pages. Say so, or fetch the next.)" if more else ""
     return f"{head}\n{as_text(data)}{notice}".strip()
+
+
+def _exactly(number: str) -> float | str:
+    """As text, where a float would lose digits."""
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
 def _has_next_page(data: object, depth: int = 2) -> bool:

@@ -23,7 +23,7 @@ _Loader.yaml_implicit_resolvers = {
 for _tag, _pattern in [
     ("bool", "[Tt]rue|[Ff]alse"),
     ("int", r"-?(0|[1-9]\d*)"),
-    ("float", r"-?\d+(\.\d+)?(e[+-]?\d+)?"),
+    ("float", r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?"),
 ]:
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
 

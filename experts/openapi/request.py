@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from aiohttp import FormData
 from pydantic import BaseModel
@@ -16,6 +16,8 @@ from experts.openapi.document import Document, Json
 from experts.openapi.operations import FORM, MULTIPART, Operation, Parameter
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+Pair = tuple[str, str | list[str]]
+"""A list goes out with commas between its items, and only a comma inside one is encoded."""
 
 
 class Request(BaseModel):
@@ -24,10 +26,14 @@ class Request(BaseModel):
     method: str
     url: str
     """Encoded, and without its query."""
-    query: list[tuple[str, str]]
+    query: list[Pair]
     headers: dict[str, str]
     body: Any = None
     media_type: str = ""
+
+    def address(self, credentials: Mapping[str, str]) -> str:
+        query = "&".join(f"{_encoded(name)}={_encoded(value)}" for name, value in [*self.query, *credentials.items()])
+        return f"{self.url}?{query}" if query else self.url
 
     def shown(self) -> dict[str, object]:
         """Each value under a name, as the asker is to see it."""
@@ -66,27 +72,37 @@ def prepare(
             values[key] = bound_value(bind[parameter.name], asker)
     if body is None and bind.keys() & document.properties(operation.body).keys():
         body = {}
+    _check_shape(document, operation, body)
     body = _bind(document, body, operation.body, bind, asker)
     check_arguments(_schema(document, operation), {"parameters": values} | ({} if body is None else {"body": body}))
     path, headers = operation.path, {}
-    query: list[tuple[str, str]] = []
-    cookies: list[tuple[str, str]] = []
+    query: list[Pair] = []
+    cookies: list[Pair] = []
     for key, value in values.items():
         parameter = operation.parameters[key]
         if parameter.place == "path":
             path = path.replace(f"{{{parameter.name}}}", _segment(parameter, value))
         elif parameter.place == "header":
-            headers[parameter.name] = _pairs(parameter, value, explode=False)[0][1]
+            headers[parameter.name] = ",".join(_items(parameter, value))
         else:
-            (query if parameter.place == "query" else cookies).extend(_pairs(parameter, value, parameter.explode))
+            (query if parameter.place == "query" else cookies).extend(_pairs(parameter, value))
     if cookies:
-        headers["Cookie"] = "; ".join(f"{quote(name)}={quote(value)}" for name, value in cookies)
+        headers["Cookie"] = "; ".join(f"{_encoded(name)}={_encoded(value)}" for name, value in cookies)
     if not all(map(str.isprintable, headers.values())):
         raise Feedback("a header cannot hold a line break or a control character")
     url = quote(base_url + path, safe="/:%@,;=$&+!*'()[]")
     return Request(
         method=operation.method, url=url, query=query, headers=headers, body=body, media_type=operation.media_type
     )
+
+
+def _check_shape(document: Document, operation: Operation, body: Any) -> None:
+    """A schema may list fields and never say "object". Text in their place would get past every check and binding."""
+    takes_lists = any("items" in each for each in document.variants(operation.body))
+    if (isinstance(body, str) or (isinstance(body, list) and not takes_lists)) and document.properties(operation.body):
+        raise Feedback("body should be an object")
+    if isinstance(body, dict | list) and not re.search(f"json|{FORM}|{MULTIPART}|^$", operation.media_type):
+        raise Feedback(f"this operation takes {operation.media_type}, which can only be sent as text")
 
 
 def _schema(document: Document, operation: Operation) -> Json:
@@ -122,27 +138,41 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _pairs(parameter: Parameter, value: Any, explode: bool) -> list[tuple[str, str]]:
-    name = parameter.name
+def _encoded(value: str | list[str]) -> str:
+    return quote(value, safe="") if isinstance(value, str) else ",".join(map(_encoded, value))
+
+
+def _items(parameter: Parameter, value: Any) -> list[str]:
     if parameter.style == "json":
-        return [(name, json.dumps(value))]
-    if isinstance(value, dict) and parameter.style == "deepObject":
-        return [(f"{name}[{key}]", _text(each)) for key, each in value.items()]
-    if isinstance(value, dict) and explode:
-        return [(key, _text(each)) for key, each in value.items()]
+        return [json.dumps(value)]
+    if isinstance(value, dict) and parameter.explode:
+        return [f"{key}={_text(each)}" for key, each in value.items()]
     if isinstance(value, dict):
-        value = [each for pair in value.items() for each in pair]
-    texts = [_text(each) for each in (value if isinstance(value, list) else [value])]
-    return [(name, each) for each in texts] if explode else [(name, _SEPARATORS.get(parameter.style, ",").join(texts))]
+        return [_text(each) for pair in value.items() for each in pair]
+    return [_text(each) for each in (value if isinstance(value, list) else [value])]
+
+
+def _pairs(parameter: Parameter, value: Any) -> list[Pair]:
+    name, style, items = parameter.name, parameter.style, _items(parameter, value)
+    if isinstance(value, dict) and style == "deepObject":
+        return [(f"{name}[{key}]", _text(each)) for key, each in value.items()]
+    if isinstance(value, dict) and parameter.explode and style != "json":
+        return [(key, _text(each)) for key, each in value.items()]
+    if parameter.explode or len(items) == 1:
+        return [(name, each) for each in items]
+    return [(name, _SEPARATORS[style].join(items) if style in _SEPARATORS else items)]
 
 
 def _segment(parameter: Parameter, value: Any) -> str:
-    text = _pairs(parameter, value, explode=False)[0][1]
-    # Some servers decode a slash before they resolve the dots.
-    if any(piece in ("", ".", "..") for piece in re.split(r"[/\\]", text.partition(";")[0])):
+    named = isinstance(value, dict) and parameter.explode
+    prefix = {"label": ".", "matrix": ";" if named else f";{parameter.name}="}.get(parameter.style, "")
+    items = [quote(each, safe="=" if named else "") for each in _items(parameter, value)]
+    text = ((parameter.explode and prefix) or ",").join(items)
+    # Some servers decode a slash, or drop what follows a semicolon, before they resolve the dots.
+    pieces = [piece.partition(";")[0] for each in (text, prefix + text) for piece in re.split(r"[/\\]", unquote(each))]
+    if not pieces[0] or "." in pieces or ".." in pieces:
         raise Feedback(f'{parameter.name} cannot be empty, or step out of its path with "." or ".."')
-    prefix = {"label": ".", "matrix": f";{parameter.name}="}.get(parameter.style, "")
-    return prefix + quote(text, safe="," if isinstance(value, list | dict) else "")
+    return prefix + text
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, object]]:

@@ -7,12 +7,12 @@ from pydantic import Field, PositiveFloat, SecretStr, ValidationInfo, field_vali
 from askdesk.expert import ExpertSettings
 from askdesk.settings import Section
 from askdesk.settings.section import existing
-from askdesk.settings.tables import WebAddress
+from askdesk.settings.tables import ExactAddress, WebAddress
 from experts.arguments import Bindings
 
 
 class OAuthSettings(Section):
-    token_url: WebAddress
+    token_url: ExactAddress
     client_id: str
     client_secret: SecretStr
     scope: str = ""

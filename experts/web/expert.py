@@ -18,7 +18,7 @@ from askdesk.errors import ExpertError, Feedback
 from askdesk.events import MODEL_CALL, Passage, Status, Step
 from askdesk.expert import Briefing, Progress, Refreshed, Result, Tool, Turn, Work, Workplace
 from askdesk.markdown import clip
-from experts.outside import OutsideSearch, excerpts
+from experts.outside import OutsideSearch, excerpts, queries_in
 from experts.service import Response
 from experts.web.pages import fetch_page
 from experts.web.providers import open_provider
@@ -73,7 +73,7 @@ class Web(OutsideSearch[WebSettings]):
         if tool == self.name:
             async for event in super().call(turn, tool, arguments):
                 yield event
-            if self.settings.provider == "model":
+            for _ in queries_in(arguments) if self.settings.provider == "model" else ():
                 yield Step(self.name, MODEL_CALL, "web search")
             return
         asked, known = _Reading.model_validate(arguments), Links()
@@ -86,6 +86,8 @@ class Web(OutsideSearch[WebSettings]):
         response = await fetch_page(url, self.resolver or ThreadedResolver(), self.settings.seconds)
         page = Passage(self.name, url, url, "", url=url)
         passages = await asyncio.to_thread(_read, page, response, asked.looking_for or turn.question)
+        if not passages:
+            raise ExpertError("the page has no text that can be read without a browser")
         partly = response.cut or len(passages) == _EXCERPTS
         yield Result("The page is long, so these are only some parts of it." if partly else "", tuple(passages))
 

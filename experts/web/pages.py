@@ -59,6 +59,8 @@ async def fetch_page(address: str, resolver: AbstractResolver, seconds: float) -
                     if response.status not in (301, 302, 303, 307, 308):
                         break
                     url = url.join(URL(response.headers.get("Location", "")))
+                else:
+                    raise ExpertError("the page redirects too often")
             except ValueError:
                 raise Feedback("that address, or the one that it leads to, is not valid") from None
     if response.status != 200:

@@ -78,6 +78,8 @@ class FakeModel(FakeServer):
         self.always = None
         self.requests = []
         self.hung_up = asyncio.Event()
+        self.web_search = None
+        """The handler for requests that use the provider's own search."""
         self.app.router.add_post("/{path:.*}", self._handle)
 
     def will(self, *replies):
@@ -85,6 +87,8 @@ class FakeModel(FakeServer):
 
     async def _handle(self, http):
         request = Request(http.path, dict(http.headers), await http.json())
+        if self.web_search and {"type": "web_search"} in request.body.get("tools", ()):
+            return await self.web_search(http)
         self.requests.append(request)
         if problem := _broken_rule(request.body):
             self.violations.append(problem)
