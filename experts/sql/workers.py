@@ -53,7 +53,7 @@ class _Worker:
 
     @property
     def alive(self) -> bool:
-        return self._process.returncode is None
+        return self._process.returncode is None and self.megabytes > 0  # asyncio hears of an exit a little later.
 
     @property
     def megabytes(self) -> float:

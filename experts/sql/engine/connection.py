@@ -1,5 +1,6 @@
 """What the engine needs from a database, whichever it is."""
 
+import json
 import math
 import time
 from abc import ABC, abstractmethod
@@ -121,4 +122,4 @@ def to_cell(value: object) -> Cell:
         return f"({len(value):,} bytes)"
     if isinstance(value, list | tuple):
         return ", ".join(str(to_cell(each)) for each in value if each is not None)
-    return str(value)
+    return json.dumps(value, ensure_ascii=False, default=to_cell) if isinstance(value, dict) else str(value)

@@ -17,6 +17,7 @@ from experts.sql.engine.statistics import MOST_VALUES, describe_values, with_ran
 from experts.sql.engine.visibility import keep_visible
 from experts.sql.jobs import Overrun
 
+_FEWEST_ROWS = 400
 _SAMPLE_ROWS = 50_000
 _SAMPLE_CELLS = 1_500_000
 _ALL_CELLS = 6_000_000
@@ -67,7 +68,7 @@ class _Profiler:
         # Files and documents that are stored in columns tell nothing, and are large.
         self._columns = [each for each in table.columns if each.kind != "other" or not each.type]
         width = max(len(self._columns), 1)
-        self._rows = max(400, min(_SAMPLE_ROWS, min(_SAMPLE_CELLS, _ALL_CELLS // among) // width))
+        self._rows = max(_FEWEST_ROWS, min(_SAMPLE_ROWS, min(_SAMPLE_CELLS, _ALL_CELLS // among) // width))
         self._most = max(CATEGORY_SIZE, min(MOST_VALUES, _ALL_VALUES // among // width))
 
     def run(self) -> Relation:

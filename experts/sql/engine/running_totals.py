@@ -22,7 +22,9 @@ from experts.sql.engine.connection import Row, to_cell
 _FEWEST_STEPS = 3
 _AGREEMENT = 0.9
 """Real totals get corrected now and then, without their increments."""
-_DIPS = 0.03
+_DIPS = 0.15
+_DIPS_DEPTH = 0.1
+"""Corrections, as shares of the rises: by number, and by size."""
 _LONG = 150
 """Rises in one series that no steadily growing figure keeps up: over twelve years of months."""
 _LONG_FROM_NOTHING = 60
@@ -118,8 +120,10 @@ def _rises_too_long(values: Floats, series: Ranks) -> bool:
     known = np.isfinite(values)
     values, series = values[known], series[known]
     steps, within = np.diff(values), series[1:] == series[:-1]
-    rises = within & (steps > 0)
-    if rises.sum() < _LONG_FROM_NOTHING or (within & (steps < 0)).sum() > _DIPS * rises.sum():
+    rises, dips = within & (steps > 0), within & (steps < 0)
+    if rises.sum() < _LONG_FROM_NOTHING or dips.sum() > _DIPS * rises.sum():
+        return False
+    if -steps[dips].sum() > _DIPS_DEPTH * steps[rises].sum():
         return False
     longest = np.bincount(series[1:][rises]).argmax()
     own = steps[rises & (series[1:] == longest)]

@@ -144,7 +144,7 @@ class ServerConnection(Connection):
 
     def with_parameters(self, parts: Sequence[str]) -> str:
         # SQLAlchemy would take the colon of a cast, or one inside a string, for a parameter's.
-        return "".join(f"(:{part})" if place % 2 else part.replace(":", "\\:") for place, part in enumerate(parts))
+        return "".join(f":{part} " if place % 2 else part.replace(":", "\\:") for place, part in enumerate(parts))
 
     def _abandon(self, connection: sa.Connection, result: sa.CursorResult[Row]) -> None:
         if self.dialect == "postgres":

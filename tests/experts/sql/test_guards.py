@@ -131,7 +131,7 @@ def test_an_honest_zero_gets_through(company, sql):
 
 def test_a_value_that_is_known_to_be_absent_gives_its_zero_and_says_why(company):
     found = company.run(Run("SELECT COUNT(*) FROM customers WHERE state = 'NY'", absent=frozenset({"NY"})))
-    assert (found.rows, found.caveats) == (((0,),), ('customers.state holds no "NY".',))
+    assert (found.rows, found.caveats) == (((0,),), ('No row has "NY" as its state.',))
 
 
 def test_a_value_in_the_wrong_letter_case_never_gives_a_zero(sqlite_url):

@@ -105,8 +105,9 @@ def _quotes(head: Sequence[str], delimiter: str) -> bool:
 
 def _find_delimiter(head: Sequence[str]) -> str:
     """The one that gives the most rows the same width. A comma comes last, since text and figures hold commas too."""
-    lines = [line.strip() for line in head if line.strip()]
-    if lines and "," not in lines[0] and all(map(_FIGURE.fullmatch, lines[1:])):
+    if not (lines := [line.strip() for line in head if line.strip(f"{_DELIMITERS} \n")]):
+        return ","
+    if "," not in lines[0] and all(map(_FIGURE.fullmatch, lines[1:])):
         return _NO_DELIMITER
 
     def regularity(delimiter: str) -> float:

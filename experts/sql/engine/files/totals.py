@@ -101,7 +101,7 @@ def confirm_totals(
         alone = _has_only_figures(suspect, readings)
         at_end = all(run[0] == 0 for run in between[index + 1 :]) and len(suspects) - index <= 3
         if (bare and alone and at_end and _is_largest(suspect, figures, parts)) or any(
-            _adds_up(suspect, figures, run, fewest=1 if bare and alone else 2) for run in runs
+            _adds_up(suspect, figures, run, fewest=1 if alone else 2) for run in runs
         ):
             totals.append(suspect)
         else:

@@ -41,7 +41,7 @@ def check_values(analysis: Analysis, absent: Collection[str]) -> list[str]:
             continue  # IN ('TX', 'Texas') has hedged, and is right.
         misspelled = any(fold(value) == fold(each.text) for value in near)
         if each.text in absent and not misspelled:
-            notes.append(f'{each.where} holds no "{each.text}".')
+            notes.append(f'No row has "{each.text}" as its {each.origin.column.name}.')
         else:
             problems.append(_explain(analysis, each, near))
             told |= set() if misspelled else {each.text}

@@ -1,0 +1,45 @@
+"""SQL Server's dialect, as far as it can be checked with no server: the text that would be sent."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from askdesk.errors import Feedback
+from experts.sql.catalog import Catalog, Column, Relation
+from experts.sql.engine.statement import prepare
+from experts.sql.jobs import Source
+
+CATALOG = Catalog("tsql", "SQL Server", "dbo", (Relation("Orders", (Column("Order Total", "MONEY", "number"),)),))
+SERVER = SimpleNamespace(dialect="tsql", sandboxed=False, source=Source())
+
+
+def test_top_and_brackets_are_kept():
+    statement = prepare("select top 5 [Order Total] from dbo.orders order by 1 desc", CATALOG, SERVER)
+    assert statement.sql == "SELECT TOP 5 [Order Total] FROM [dbo].[Orders] AS orders ORDER BY 1 DESC"
+
+
+def test_limit_becomes_top():
+    assert prepare("SELECT * FROM Orders LIMIT 5", CATALOG, SERVER).sql.startswith("SELECT TOP 5 *")
+
+
+def test_rows_are_counted_with_no_order_or_cte_in_a_subquery():
+    statement = prepare("WITH o AS (SELECT * FROM Orders) SELECT * FROM o ORDER BY 1", CATALOG, SERVER)
+    assert statement.counting().startswith("WITH o AS")
+    assert statement.counting().endswith("SELECT COUNT(*) FROM (SELECT 1 AS one FROM o) AS counted")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT * FROM Orders DROP TABLE Orders",
+        "SELECT * INTO #copy FROM Orders",
+        "EXEC sp_who",
+        "SELECT * FROM Orders WITH (TABLOCKX)",
+        "SELECT dbo.approve(1)",
+        "SELECT NEXT VALUE FOR numbers",
+        "SELECT @@VERSION",
+    ],
+)
+def test_what_does_more_than_read_is_refused(sql):
+    with pytest.raises(Feedback, match=r"allowed|Syntax error"):
+        prepare(sql, CATALOG, SERVER)
