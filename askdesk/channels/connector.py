@@ -65,9 +65,14 @@ class ConnectorLine(Line):
         self._base = incoming.service_url, incoming.conversation, "activities"
         threaded = incoming.type == "message" and incoming.id and incoming.channel not in WEB_CHAT
         self._reply_to = [incoming.id] if threaded else []
+        place = {
+            "id": incoming.conversation,
+            "conversationType": incoming.conversation_type,
+            "tenantId": incoming.tenant,
+        }
         self._address: Wire = {
             "channelId": incoming.channel,
-            "conversation": {"id": incoming.conversation},
+            "conversation": {key: value for key, value in place.items() if value},
             "from": incoming.recipient.model_dump(),
             "recipient": incoming.sender.model_dump(),
         } | ({"replyToId": incoming.id} if threaded else {})

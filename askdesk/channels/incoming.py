@@ -40,6 +40,7 @@ class Incoming(BaseModel, frozen=True):
     channel: str
     service_url: str = ""
     conversation: str
+    conversation_type: str = ""
     team: str = ""
     tenant: str = ""
     shared: bool = False

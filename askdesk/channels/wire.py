@@ -122,6 +122,7 @@ def read_activity(body: bytes, via: Literal["local", "channel"]) -> Incoming:
         channel=activity.channel_id,
         service_url=activity.service_url,
         conversation=place.id,
+        conversation_type=place.conversation_type,
         team=text_at(activity.channel_data, "team", "id"),
         tenant=(place.tenant_id or text_at(activity.channel_data, "tenant", "id")).lower(),
         shared=shared or place.is_group,

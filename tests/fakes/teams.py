@@ -197,7 +197,12 @@ class FakeTeams(FakeServer):
     def _stream(self, activity, stream_id):
         info, now, conversation = entity(activity, "streaminfo"), time.monotonic(), activity["conversation"]["id"]
         kind, text, stream = info["streamType"], activity.get("text", ""), self.streams.get(stream_id)
-        if conversation.startswith("19:") and not (self.streams_in_groups and activity.get("replyToId")):
+        personal = activity["conversation"].get("conversationType") == "personal"
+        if (
+            activity["channelId"] == "msteams"
+            and not personal
+            and not (self.streams_in_groups and activity.get("replyToId"))
+        ):
             return self._fault(Refusal(405, "MethodNotAllowed", "streaming in a group"))
         if stream and not stream.ended and now - stream.opened > self.stream_seconds:
             stream.ended = TIMED_OUT

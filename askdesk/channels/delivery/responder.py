@@ -65,6 +65,8 @@ class Responder:
             self._stream = Stream(self._line, self._renderer, pace, on_stop=following.cancel)
         try:
             done = await following
+            if self._stream:  # Or drawing a chart would give a whole answer the time to open a stream.
+                await self._stream.settle()
             part = await self._compose(done, asker)
             return Sent(done, tuple(steps), (part.answer_id, *await self._send(part)))
         except (StoppedByAsker, asyncio.CancelledError):

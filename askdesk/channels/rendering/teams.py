@@ -13,6 +13,7 @@ from askdesk.settings.tables import TeamsSettings
 from askdesk.state.webchat import Wire
 
 _MOST_SUGGESTED = 3
+_HERO_CARD = "application/vnd.microsoft.card.hero"
 _ICONS = {
     ".pdf": "PDF",
     ".docx": "Microsoft Word",
@@ -26,6 +27,7 @@ class TeamsRenderer(Renderer):
     def __init__(self, settings: TeamsSettings, incoming: Incoming) -> None:
         self._settings = settings
         self._asker = incoming.sender.id
+        self._playground = incoming.via == "local" and incoming.service_url.endswith("/_connector")
         if settings.streaming == "everywhere" or (settings.streaming == "personal" and not incoming.shared):
             # A status takes the one slot of its second, so it is sent only for a wait that is already long.
             self.pace = Pace(interval=1, status_after=2, seconds=settings.stream_seconds, most_characters=10_000)
@@ -38,10 +40,14 @@ class TeamsRenderer(Renderer):
 
     def message(self, part: Part) -> Wire:
         # Teams shows three suggested actions, and none beside a card.
-        if part.buttons and (part.cards or len(part.buttons) > _MOST_SUGGESTED):
+        if part.buttons and (part.cards or len(part.buttons) > _MOST_SUGGESTED) and not self._playground:
             part = replace(part, cards=(*part.cards, Card(buttons_card(part.buttons), "")), buttons=())
         activity = super().message(part)
-        if part.buttons:
+        if part.buttons and self._playground:
+            # The Agents Playground shows text beside suggested actions as raw Markdown, and ignores Action.Submit.
+            hero = {"contentType": _HERO_CARD, "content": {"buttons": activity.pop("suggestedActions")["actions"]}}
+            activity.setdefault("attachments", []).append(hero)
+        elif part.buttons:
             activity["suggestedActions"]["to"] = [self._asker]
         if part.answer_id:
             entity = message_entity([_claim(source, len(part.sources)) for source in part.sources])

@@ -52,7 +52,8 @@ async def test_a_result_is_a_valid_card_with_its_chart_its_sql_and_its_cells_as_
     (office.folder / "sales.csv").write_text(f"region,amount\n{rows}")
     await office.open(SALES)
     office.model.will(call("sales", sql="SELECT * FROM sales", say="By region:", chart="bar"))
-    (card,) = cards(await office.ask("Verkauf?", chat=GROUP, locale="de-DE"))
+    (card,) = cards(await office.ask("Verkauf?", locale="de-DE"))
+    assert not office.teams.chunks
     texts = card_texts(card)
     assert texts[:4] == ["region", "amount", "[a](b) {\u2060{DATE(x)}} 0", "1.000,50"]
     assert "Showing 24 of 40 rows." in texts and "FROM sales" in texts[-1]
@@ -68,3 +69,10 @@ async def test_a_wide_result_of_long_cells_fits_a_message_and_says_what_is_left_
     await office.open(SALES)
     office.model.will(call("sales", sql="SELECT * FROM sales", say="All of it:"))
     assert any("Showing 8 of 30 columns" in text for text in card_texts(await office.ask("All?", chat=GROUP)))
+
+
+async def test_the_agents_playground_gets_its_buttons_on_a_hero_card(office):
+    await office.open(model=None)
+    activity = office.activity("help", serviceUrl="http://localhost:1/_connector", deliveryMode="expectReplies")
+    (reply,) = json.loads((await office.post(activity))[1])["activities"]
+    assert "suggestedActions" not in reply and cards(reply)[0]["buttons"][0]["value"] == "How much leave do I get?"

@@ -90,7 +90,9 @@ async def test_a_table_and_its_chart_fit_a_phone_in_the_dark_with_the_sql_and_th
     async with chat.page.expect_download() as download:
         await chat.place.locator(".ac-pushButton", has_text="Download CSV").click()
     assert "South,800" in (await (await download.value).path()).read_text(encoding="utf-8-sig")
-    assert await chat.page.evaluate("document.documentElement.scrollWidth") == 360
+    size = await chat.page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
+    assert size == [360, 740]  # The transcript scrolls, and the page does not.
+    await expect(chat.box).to_be_in_viewport()
     await expect(chat.place.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
     # Web Chat logs a toggle as an unknown action, though it carries it out.
     assert not [each for each in browser.complaints if "Content Security Policy" in each]
