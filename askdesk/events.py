@@ -71,6 +71,12 @@ class Step:
     failed: bool = False
     input_tokens: int = 0
     output_tokens: int = 0
+    model: str = ""
+    """For a model call, the name that the config gives the model."""
+    first_text_ms: int | None = None
+    """For a model call that wrote any, how long its first text took."""
+    error: str = ""
+    """The kind of failure, from a fixed set. Unlike `detail`, it never holds anyone's words."""
 
 
 @dataclass(frozen=True)
