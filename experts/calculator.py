@@ -299,7 +299,7 @@ class Arguments(BaseModel):
 @cache
 def _tool(name: str, description: str) -> Tool:
     manual = (
-        "Use it for all arithmetic. Decimal points, no thousands separators, no units. "
+        "Use it for any arithmetic that no query does. Decimal points, no thousands separators, no units. "
         f"It has + - * / ^ mod, percentages, pi, e, sqrt, exp, {', '.join(_FUNCTIONS)} (angles in radians)."
     )
     return Tool.of(name, f"{description.rstrip('.')}. {manual}", Arguments)

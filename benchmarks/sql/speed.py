@@ -123,6 +123,8 @@ async def per_turn(label, act, count, others=lambda: 0):
 
 
 async def turn(folder, count=300):
+    from langchain_core.messages import convert_to_messages  # Its memory must not count in the other benchmarks.
+
     sales.create(folder / "sales.sqlite")
     question, say = "How much did we sell in Norway in 2025?", "We sold for €{sales}."
     loop = asyncio.new_event_loop()
@@ -152,6 +154,15 @@ async def turn(folder, count=300):
         await per_turn("The briefing, the checks, the query and the sentence", expert_alone, count)
         label = "The whole turn, with the brain, LangChain and the OpenAI client"
         await per_turn(label, whole_turn, count, lambda: elsewhere(thread_time()))
+        sent = model.requests[-1]
+
+        async def model_call(_):
+            async for _ in bench.brain.model.stream(
+                convert_to_messages(sent.messages), sent.body["tools"], may_call=True
+            ):
+                pass
+
+        await per_turn("Of that, the model call alone", model_call, count, lambda: elsewhere(thread_time()))
 
 
 if __name__ == "__main__":

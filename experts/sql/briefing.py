@@ -34,15 +34,17 @@ class Briefer:
         self._described = cache(partial(_describe_named, catalog))
         self._everything = self._describe_all()
 
-    def write(self, question: str, earlier: str, extras: Sequence[str]) -> str:
+    def write(self, question: str, earlier: str, extras: Sequence[str], *, meant: bool = True) -> str:
+        """`meant`: the question is surely for this source. If it may not be, and no word of it fits, less is said."""
         mentions = self.lookup.mentions(question)
         found = "\n".join(f"- {m.table.spelling}.{m.column.spelling} = {literal(m.value)}" for m in mentions)
-        head = f"Write SQL for {self._catalog.product}."
+        head = f"This only describes the tables: answers come from a query. Write SQL for {self._catalog.product}."
         tail = [found and f"Stored values that resemble words of the question:\n{found}", *extras]
         ending = clip("\n\n".join(filter(None, tail)), self._budget // 3)
         room = self._budget - len(head) - len(ending) - 4
-        tables = next((text for text in self._everything if len(text) <= room), "")
-        tables = tables or self._pick(self.lookup.rank(question, earlier, mentions), terms(question), room)
+        ranked = self.lookup.rank(question, earlier, mentions)
+        fitting = (text for text in self._everything[0 if meant or ranked else -1 :] if len(text) <= room)
+        tables = next(fitting, "") or self._pick(ranked, terms(question), room)
         return "\n\n".join(filter(None, [head, tables, ending]))
 
     def _describe_all(self) -> list[str]:
@@ -122,7 +124,8 @@ def _contents(column: Column, detail: Detail) -> Iterator[str]:
     elif column.values:
         yield _list_values(column, detail)
     if column.has_nulls:
-        yield "some NULL" if column.values or column.low is not None or column.kind == "other" else "all NULL"
+        filled = column.values or column.low is not None or column.kind == "other" or column.personal
+        yield "some NULL" if filled else "all NULL"
 
 
 def _list_values(column: Column, detail: Detail) -> str:

@@ -167,7 +167,8 @@ class QueryExpert(Expert[Q]):
         earlier = " ".join(each.question for each in turn.earlier[-2:])
         mentions = edition.briefer.lookup.mentions(question) if near else []
         suggestions = tuple(filter(None, (edition.saved.example(each, question, mentions) for each in near)))
-        text = edition.briefer.write(question, earlier, extras)
+        meant = self.workplace.attached or self.name in turn.named or len(self.workplace.settings.experts) == 1
+        text = edition.briefer.write(question, earlier, extras, meant=meant)
         return Briefing(text, score=self._fit(edition, turn), suggestions=suggestions)
 
     def _fit(self, edition: Edition, turn: Turn) -> float:

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from experts.sql.catalog import Catalog, Column, Relation
-from experts.sql.words import COMMON_WORDS, terms, words
+from experts.sql.words import COMMON_WORDS, singular, terms, words
 
 _MOST_MENTIONS = 20
 _MOST_PER_WORD = 4
 _LONGEST_VALUE = 8
 _MOST_WORDS = 200
+_ENDINGS = ("", "s", "n", "an", "ian", "ese")  # Tents, Asian, European.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Lookup:
         for column in table.columns:
             for value in column.values:
                 mention, parts = Mention(table, column, value), words(value)
-                self._whole[" ".join(parts)].append(mention)
+                self._whole["".join(parts)].append(mention)
                 for part in set(parts) if len(parts) > 1 else ():
                     if len(self._parts[part]) <= _MOST_PER_WORD:
                         self._parts[part].append(mention)
@@ -56,17 +57,22 @@ class Lookup:
         covered: set[str] = set()
         for length in range(_LONGEST_VALUE, 0, -1):
             for start in range(len(asked) - length + 1):
-                phrase = " ".join(asked[start : start + length])
-                for each in self._whole.get(phrase) or self._whole.get(phrase.removesuffix("s"), []):
+                phrase = "".join(asked[start : start + length])  # "North Carolina" may be stored as NorthCarolina.
+                for each in self._spelled_like(phrase):
                     # "in" and "or" are no states, unless they are written IN and OR.
                     if phrase not in COMMON_WORDS or (len(phrase) > 1 and each.value in question.split()):
                         found.append(each)
                         covered.update(asked[start : start + length])
         for word in asked:
             sharing = self._parts.get(word, ())
-            if len(word) > 2 and len(sharing) <= _MOST_PER_WORD and word not in covered and word not in COMMON_WORDS:
+            explained = word in covered or word in COMMON_WORDS or singular(word) in self._weights
+            if len(word) > 2 and len(sharing) <= _MOST_PER_WORD and not explained:
                 found += sharing
         return list({id(each): each for each in found}.values())[:_MOST_MENTIONS]
+
+    def _spelled_like(self, phrase: str) -> list[Mention]:
+        stems = (phrase.removesuffix(ending) for ending in _ENDINGS if len(phrase) > len(ending) + 2 or not ending)
+        return next(filter(None, map(self._whole.get, stems)), [])
 
     def rank(self, question: str, earlier: str, mentions: list[Mention]) -> list[Relation]:
         """The tables that have to do with the question, the best first, with those that join them."""

@@ -41,8 +41,8 @@ def conclude(table: Table, rows: Rows, say: str, locale: str) -> Reply | Result:
 
     if is_empty(rows):
         return back(
-            "Nothing matched: this is not a zero. Check the filters against the briefing's ranges and formats, and "
-            "try again if one is wrong. If they are right, tell the asker that the data holds nothing for this."
+            "Nothing matched. If a filter does not fit the briefing's ranges and formats, mend it. Otherwise tell the "
+            "asker that there are none, or that the data holds no figure for this. Do not report a NULL as zero."
         )
     if not say:
         return back("If you answer now, the asker sees this table under your answer, so do not repeat it.")

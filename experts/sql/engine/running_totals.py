@@ -32,6 +32,7 @@ _LONG_FROM_NOTHING = 60
 _MOST_ORDERS = 6
 _MOST_GROUPINGS = 8
 _MOST_FIGURES = 150
+_FIGURES = frozenset({int, float, Decimal})
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 Floats = NDArray[np.float64]
@@ -82,7 +83,7 @@ def find_running_totals(
 
 
 def _floats(rows: Sequence[Row], place: int) -> Floats:
-    return np.array([row[place] if isinstance(row[place], int | float | Decimal) else None for row in rows], float)
+    return np.array([row[place] if type(row[place]) in _FIGURES else None for row in rows], float)
 
 
 def _find_increment(place: int, figures: dict[int, Floats], series: Ranks) -> tuple[int, Ranks] | None:
@@ -149,12 +150,12 @@ def _arrangements(columns: Sequence[Column], rows: Sequence[Row]) -> Iterator[_A
             if set(per) & set(over):
                 continue
             series = _combine([ranks(place) for place in per], len(rows))
-            distinct = len(np.unique(series * len(rows) + moments)) >= 0.99 * len(rows)
+            distinct = np.count_nonzero(np.diff(np.sort(series * len(rows) + moments))) + 1 >= 0.99 * len(rows)
             if (distinct or len(per) < 2) and series.max() < len(rows) // _FEWEST_STEPS:
-                found += [per] * distinct
+                found += [per] if distinct else []
                 ties = next((ranks(p) for p in sizes if sizes[p] == len(rows) and p not in over), stored)
                 order = np.lexsort((ties, moments, series))
-                yield _Arrangement(over, per, order, series[order], timed and distinct)
+                yield _Arrangement(over, per, order, series[order], timed and bool(distinct))
     # A spreadsheet may have no order but that of its rows.
     label = next((place for place in sizes if columns[place].kind == "text" and sizes[place] > _FEWEST_STEPS), None)
     for per in groupings[:6] if label is not None else ():
@@ -212,7 +213,9 @@ def _rank(columns: Sequence[Column], rows: Sequence[Row], place: int) -> Ranks:
         return 1, month, str(dates.parse(text, form)) if form else text
 
     values = [row[place] for row in rows]
-    ranks = {value: rank for rank, value in enumerate(sorted(set(values), key=order))}
+    different = set(values)
+    alike = not form and len(set(map(type, different))) == 1 and str(values[0])[:3].lower() not in _MONTHS
+    ranks = {value: rank for rank, value in enumerate(sorted(different, key=None if alike else order))}
     return np.array([ranks[value] for value in values], np.int64)
 
 

@@ -15,6 +15,10 @@ from experts.sql.engine.connection import to_cell
 MOST_VALUES = 5000
 _LONGEST_VALUE = 120
 _DATES_TRIED = 300
+_PERSONAL = re.compile(
+    r"\b(e ?mail|(tele|cell ?)?phone|fax|address|street|ssn|social security|passport|iban|password|passwd|secret|token"
+    r"|api key|(mobile|card|bank account|national id)(?= n))( (number|num|no|hash|line))?( ?\d)?$"
+)
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
@@ -27,6 +31,8 @@ def describe_values(column: Column, values: Sequence[Any], *, whole: bool, most:
     column = replace(column, has_nulls=bool(nulls), unique=whole and len(counts) == len(values) > 0)
     if not counts:
         return column
+    if _PERSONAL.search(name_words(column.name)):
+        return replace(column, personal=True)
     texts = [value for value in counts if isinstance(value, str)]
     if len(texts) * 2 >= len(counts):  # SQLite goes by the value, whatever the declared type.
         return _describe_text(column, Counter({text: counts[text] for text in texts}), whole, most)

@@ -66,7 +66,7 @@ async def test_what_does_not_fit_the_sentence_goes_back_to_the_model(company, mo
         ("SELECT SUM(total) AS n FROM orders", "We sold 999.", "say holds the figure 999"),
         ("SELECT SUM(total) AS n FROM orders", "We sold {sum}.", "the result's columns are n"),
         ("SELECT total AS n FROM orders", "We sold {n}.", "placeholders need exactly one row"),
-        ("SELECT SUM(total) AS n FROM orders WHERE id > 9", "We sold {n}.", "this is not a zero"),
+        ("SELECT SUM(total) AS n FROM orders WHERE id > 9", "We sold {n}.", "Do not report a NULL as zero"),
         ("SELECT total AS n FROM orders WHERE id > 9", "Orders:", "Nothing matched"),
         ("SELECT id, NULL AS n FROM orders WHERE id = 1", "We sold {n}.", "n is NULL"),
     ]:

@@ -101,7 +101,10 @@ def test_each_way_of_saving_gives_the_clean_table(load, how):
     assert (found.columns, [list(row) for row in found.rows], found.caveats) == (NAMES, CLEAN, ())
 
 
-@pytest.mark.parametrize("how", ["clean", "Excel's CSV UTF-8", "German", "American", "total", "empty rows"])
+@pytest.mark.parametrize(
+    "how",
+    ["clean", "Excel's CSV UTF-8", "Excel's Unicode text", "sep=", "titles", "empty rows", "printed pages", "units"],
+)
 def test_a_large_file_is_read_like_a_small_one(load, how, monkeypatch):
     monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
     assert load(SAVED[how]).rows("SELECT * FROM t") == CLEAN
@@ -294,3 +297,14 @@ def test_any_amounts_in_any_spelling_come_back_exactly(tmp_path_factory, cents, 
 )
 def test_real_files(load, name, sql, expected):
     assert load(shared_data(f"office/{name}").read_bytes(), name).value(sql) == expected
+
+
+def test_a_figure_with_a_footnote_mark_is_a_figure(load):
+    session = load("who,runs\nA,227\nB,230*\nC,15[a]\n")
+    assert session.rows('SELECT runs, "runs (as written)" FROM t') == [[227, "227"], [230, "230*"], [15, "15[a]"]]
+
+
+def test_a_row_of_averages_is_left_out_and_a_name_that_looks_like_one_is_not(load):
+    rows = "who,n\nA,10\nB,20\nC,60\n"
+    assert load(rows + "Average (valid votes),30\n").value("SELECT COUNT(*) FROM t") == 3
+    assert load(rows + "Mean Girls,86\n").value("SELECT COUNT(*) FROM t") == 4

@@ -173,3 +173,17 @@ def test_among_a_thousand_tables_the_fitting_ones_are_picked_within_the_budget(t
 def test_stored_values_that_match_the_question_are_pointed_out(company):
     assert "- customers.name = 'Ann O''Neil'" in briefing(company, "what did ann o'neil order?")
     assert "= 'OR'" not in briefing(company, "tents or stoves?")
+
+
+def test_values_are_found_without_their_spaces_and_as_adjectives(sqlite_url):
+    execute(sqlite_url, "CREATE TABLE t (place TEXT)", "INSERT INTO t VALUES ('NorthCarolina'), ('Asia')")
+    text = briefing(open_database(sqlite_url), "Do Asian shops sell more than those in North Carolina?")
+    assert "- t.place = 'NorthCarolina'\n- t.place = 'Asia'" in text
+
+
+def test_personal_details_are_not_sent_with_every_question(sqlite_url):
+    execute(sqlite_url, "CREATE TABLE staff (HomePhone TEXT, ssn INT, email_address TEXT, phone_brand TEXT)")
+    execute(sqlite_url, "INSERT INTO staff VALUES ('555-0100', 123456789, 'ann@example.com', 'Nokia')")
+    session = open_database(sqlite_url)
+    assert [each in repr(session.catalog) for each in ("555", "123456", "ann@", "Nokia")] == [False] * 3 + [True]
+    assert session.value("SELECT HomePhone FROM staff WHERE email_address = 'ann@example.com'") == "555-0100"

@@ -3,9 +3,10 @@
 import codecs
 import csv
 import re
-from collections import Counter
+import shutil
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -14,8 +15,17 @@ import duckdb
 from chardet import EncodingEra, detect
 
 from experts.sql.engine.files import Unreadable
-from experts.sql.engine.files.layout import HEAD_ROWS
-from experts.sql.engine.files.sheet import LONGEST_LINE, Sheet, split_head, stage_file, stage_rows, tidy
+from experts.sql.engine.files.layout import HEAD_ROWS, Layout
+from experts.sql.engine.files.sheet import (
+    LONGEST_LINE,
+    RAW,
+    Sheet,
+    split_head,
+    stage_file,
+    stage_rows,
+    text_literal,
+    tidy,
+)
 
 _SNIFFED_BYTES = 30_000_000
 _LARGE_BYTES = 5_000_000
@@ -47,23 +57,48 @@ def stage_delimited(database: duckdb.DuckDBPyConnection, file: Path, draft: Path
         declared = re.fullmatch(r'"?sep=(.)"?\n', head[0], re.IGNORECASE) if head else None
         head = ["\n" if line.startswith("```") or (declared and line is head[0]) else line for line in head]
         delimiter = declared[1] if declared else _find_delimiter(head)
-        reader = _read_rows(chain(head, text), delimiter, _quotes(head, delimiter))
-        if not (found := split_head(reader)):
+        quoting = _quotes(head, delimiter)
+        if not (found := split_head(_read_rows(chain(head, text), delimiter, quoting))):
             raise Unreadable("is empty")
         layout, rows = found
-        width, staged = len(layout.names), False
-        plain = layout.start == 1 and head[0].strip() and text.encoding in ("utf-8", "utf-8-sig")
-        if plain and file.stat().st_size > _LARGE_BYTES:
-            with suppress(duckdb.InvalidInputException, duckdb.ConversionException):
-                stage_file(database, file, delimiter, width)
-                staged = True
-        sections = [] if staged else stage_rows(database, (_within(row, width) for row in rows), layout, draft)
+        first, sections = next(rows, _Row()), []
+        regular = quoting and not any(f'{delimiter} "' in line for line in head)
+        line = first.line if isinstance(first, _Row) else 0
+        large = regular and line and file.stat().st_size > _LARGE_BYTES
+        if not (large and _stage_large(database, file, draft, text.encoding, delimiter, layout, line)):
+            rest = (_within(row, len(layout.names)) for row in chain([first], rows))
+            sections = stage_rows(database, rest, layout, draft)
         guessed = not encoding and not text.encoding.startswith("utf")
         caveat = (
             f"{file.name} is not UTF-8, and was read as {text.encoding}. If letters look wrong, save it as CSV UTF-8."
         )
     decimal, likely = "." if delimiter == "," else None, "," if delimiter == ";" else "."
     return Sheet("", layout, decimal, likely, caveat * guessed, sections=sections)
+
+
+def _stage_large(
+    database: duckdb.DuckDBPyConnection,
+    file: Path,
+    draft: Path,
+    encoding: str,
+    delimiter: str,
+    layout: Layout,
+    line: int,
+) -> bool:
+    """The data starts in `line`. False if the file turns out to need the care that only the slow way takes."""
+    width = len(layout.names)
+    if line != 2 or layout.start != 1 or encoding not in ("utf-8", "utf-8-sig"):
+        with file.open(encoding=encoding) as text, draft.open("w", encoding="utf-8", newline="") as out:
+            deque(islice(text, line - 1), maxlen=0)
+            out.write(delimiter.join("c" * width) + "\n")
+            shutil.copyfileobj(text, out)
+        file = draft
+    try:
+        stage_file(database, file, delimiter, width)
+    except (duckdb.InvalidInputException, duckdb.ConversionException):
+        return False
+    names = [f"c{place} = {text_literal(name)}" for place, name in enumerate(layout.names) if name in layout.header]
+    return not (names and database.execute(f"FROM {RAW} WHERE {' AND '.join(names[:2])} LIMIT 1").fetchall())
 
 
 class _Row(list[str]):

@@ -20,6 +20,7 @@ _UNIT = re.compile(
 )
 _MONTH = re.compile(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*|[ap]m")
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d{8,}")
+_FOOTNOTE = r" ?(?:[*†‡]+|(?:\[\w{1,2}\])+)$"
 _LOST_DIGITS = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
@@ -38,7 +39,7 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 def _bare(value: str) -> tuple[str, str]:
     """The figure and its unit."""
-    text = value.translate(_TO_USUAL)
+    text = re.sub(_FOOTNOTE, "", value).translate(_TO_USUAL)
     found = _UNIT.search(text)
     unit = found and (found[1] or found[2] or found[3])
     return (text.replace(unit, "").strip(), unit) if unit and not _MONTH.fullmatch(unit) else (text, "")
@@ -77,7 +78,9 @@ def read_numbers(name: str, values: Counter[str], decimal: str | None, likely: s
     sql = _sql(
         [bare[value][0] for value in fitting], mark, unit, plain=all(re.fullmatch(_PLAIN, v, re.ASCII) for v in fitting)
     )
-    return Reading(sql, "number", unit and f"in {unit}", caveat, misfits=len(fitting) < len(values))
+    if marked := any(re.search(_FOOTNOTE, value) for value in fitting):
+        sql = sql.replace("{0}", f"regexp_replace({{0}}, '{_FOOTNOTE}', '')")
+    return Reading(sql, "number", unit and f"in {unit}", caveat, misfits=marked or len(fitting) < len(values))
 
 
 def _read_identifiers(name: str, values: Counter[str]) -> Reading | None:

@@ -35,7 +35,7 @@ class Reading:
     comment: str = ""
     caveat: str = ""
     misfits: bool = False
-    """Whether some values are something else."""
+    """Whether some values are something else, or have more to them."""
 
     def of(self, column: str) -> str:
         return self.sql.replace("{0}", column)

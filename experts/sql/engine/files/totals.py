@@ -14,7 +14,7 @@ _WORDS = (
     "(?:grand |sub-? ?|zwischen|gesamt|del|sous-)?(?:totals?|totale?s?|totaux|totaal|totalt|sum|summe|summa|suma|somme)"
     "|gesamt|insgesamt|gesamtergebnis|i alt|yhteensä|razem|celkem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
-_LABEL = rf"(?:{_WORDS})(?:[ :(].*)?|.* (?:{_WORDS}):?|average|mean"
+_LABEL = rf"(?:{_WORDS})(?:[ :(].*)?|.* (?:{_WORDS}):?|(?:average|mean)(?:[ :(].*)?"
 _BARE_LABEL = re.compile(rf"(?:{_WORDS})(?: général| general)?\W*|average|mean")
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|kilde)\b|(generated|exported|printed) |[*†`©]|\(\w\) |\(?\d+ rows")
 _LABEL_COLUMNS = 4
@@ -155,6 +155,8 @@ def _sum(parts: Sequence[Sequence[float]]) -> Sequence[float]:
 def _adds_up(suspect: Suspect, figures: Sequence[float], run: Sequence[float], fewest: int) -> bool:
     """A total's row may also hold averages, or the year. With no label to go by, everything must add up."""
     count, pairs = run[0], [(own, total) for own, total in zip(figures[1:], run[1:], strict=True) if own]
+    if count and suspect.label.startswith(("average", "mean")):
+        return count > 2 and bool(pairs) and all(abs(own - total / count) <= abs(own) / 100 for own, total in pairs)
     rounding = 0.0005 if suspect.label else 1e-9
     agreeing = sum(abs(own - total) <= abs(own) * rounding + 0.005 for own, total in pairs)
     if suspect.label:
