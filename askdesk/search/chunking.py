@@ -11,10 +11,10 @@ from itertools import groupby
 from askdesk.search.dates import date_in, is_dateline
 from askdesk.search.reading.document import Block, Grid, Heading, Paragraph, Part
 from askdesk.search.sentences import split_sentences, tokens_in
+from askdesk.search.statements import Statement, labelled, statements_in
 
 CHUNK_TOKENS = 280
 _HEADING_CHARACTERS = 200
-_RULE = re.compile(r"(\| --- )+\|")
 
 
 @dataclass(frozen=True)
@@ -34,40 +34,24 @@ class Chunk:
     def in_context(self) -> str:
         return "\n".join(filter(None, [self.title, self.heading, self.text]))
 
-    def statements(self) -> list[str]:
-        """What can be quoted alone: each sentence, and each row of a table with the names of its columns."""
-        lines = self.text.split("\n")
-        if self.csv:
-            return _labelled(list(csv.reader(lines)))
-        statements = []
-        for is_table, group in groupby(lines, lambda line: line.startswith("| ") and line.endswith(" |")):
-            if is_table:
-                statements += _labelled([line[2:-2].split(" | ") for line in group if not _RULE.fullmatch(line)])
-            else:
-                statements += [each for line in group for each in split_sentences(line.removeprefix("- "))]
-        return statements
-
-
-def _labelled(rows: Sequence[Sequence[str]]) -> list[str]:
-    if len(rows) < 2:
-        return ["; ".join(row) for row in rows]
-    pairs = (zip([*rows[0], *[""] * len(row)], row, strict=False) for row in rows[1:])
-    return ["; ".join(f"{name}: {cell}" if name else cell for name, cell in row if cell) for row in pairs]
+    def statements(self) -> list[Statement]:
+        return statements_in(self.text, self.csv)
 
 
 def split(parts: Sequence[Part], title: str, date: str) -> Iterator[Chunk]:
     above: list[Heading] = []
-    for part in parts:
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
         above = above if part.page else []
+        overleaf = following.blocks[0] if following and following.page and following.blocks else None
         own_title, own_date = part.title[:_HEADING_CHARACTERS] or title, date_in(part.date) or date
-        for path, blocks in _sections(part, above):
+        for path, blocks in _sections(part, above, overleaf):
             heading = " > ".join(each[:_HEADING_CHARACTERS] for each in path[-4:] if each != own_title)
             for is_csv, run in groupby(blocks, lambda block: isinstance(block, Grid) and block.csv):
                 for text in _pack([piece for block in run for piece in _pieces(block)]):
                     yield Chunk(text, own_title, heading, part.page, part.place, own_date, part.url, is_csv)
 
 
-def _sections(part: Part, above: list[Heading]) -> Iterator[tuple[list[str], list[Block]]]:
+def _sections(part: Part, above: list[Heading], overleaf: Block | None) -> Iterator[tuple[list[str], list[Block]]]:
     """Each run of text with the headings over it. `above` is kept up to date for the next page."""
     blocks = [block for block in part.blocks if isinstance(block, Grid) or block.text]
     body: list[Block] = []
@@ -76,7 +60,8 @@ def _sections(part: Part, above: list[Heading]) -> Iterator[tuple[list[str], lis
         if isinstance(block, Heading):
             above[:] = [*(each for each in above if each.level < block.level), block]
             # A heading with nothing under it is text too, or it could never be found. So is one too long to carry.
-            bare = following is None or (isinstance(following, Heading) and following.level <= block.level)
+            below = following or overleaf
+            bare = below is None or (isinstance(below, Heading) and below.level <= block.level)
             body = [Paragraph(block.text)] if bare or len(block.text) > _HEADING_CHARACTERS else []
         else:
             body.append(block)
@@ -108,7 +93,7 @@ def _pieces(block: Block) -> Iterator[str]:
     room = CHUNK_TOKENS - tokens_in(header)
     if not block.csv and (room < CHUNK_TOKENS / 3 or any(tokens_in(row) > 2 * CHUNK_TOKENS for row in rows)):
         # Too wide for a chunk, so each cell takes its column's name along.
-        yield from (piece for row in _labelled(block.rows) for piece in _pieces(Paragraph(row)))
+        yield from (piece for row in labelled(block.rows) for piece in _pieces(Paragraph(row)))
     else:
         rows = [piece for row in rows for piece in _cut(row, 2 * CHUNK_TOKENS)]
         # The empty line parts it from a table that follows.

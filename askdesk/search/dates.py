@@ -10,8 +10,8 @@ _NUMERIC = re.compile(rf"{_YEAR}(?:([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01]
 _DOTTED = re.compile(rf"\b(\d\d?)\.(\d\d?)\.{_YEAR}\b")
 _SPELLED = re.compile(rf"(?:\b(\d\d?)\w{{0,2}}\.? )?\b({'|'.join(_MONTHS)})[a-z]*\.? (?:(\d\d?)\w{{0,2}},? )?{_YEAR}\b")
 _STATED = re.compile(
-    r"\b(?:effective|valid from|in force|updated|revised|reviewed|published|issued|edition|version|date:|dated|"
-    r"stand:|gültig ab|gjelder fra|oppdatert|mise à jour|actualizado)\b[^\n]{0,40}|\bdate:[^\n]{0,30}"
+    r"\b(?:effective|valid from|in force|updated|revised|reviewed|published|issued|edition|version|dated|"
+    r"(?:date|stand)(?=:)|gültig ab|gjelder fra|oppdatert|mise à jour|actualizado)\b[^\n]{0,40}"
 )
 _DECLARED = ("effective", "updated", "last_updated", "date")
 

@@ -35,6 +35,12 @@ _REFERS_BACK = re.compile(
     r"(?i:\b(?:its|that|this|these|those|they|them|their|ones?|more|else|das|dies|dort|davon|dafür|ça|cela|eso|esto|"
     r"det|это|там)\b)|\bit\b|(?<!is )(?<!are )(?<!Is )(?<!Are )\bthere\b|它|这个|それ"
 )
+_NEXT_QUESTION = re.compile(
+    r"(?<=[?？؟])\s*(?=\w)|\b(?:and|also|und|et|y|og)\s+(?=(?:what|how|when|where|who|which|why|wie|was|wann|wo|wer|"
+    r"welche\w?|quel\w*|comment|combien|qué|cómo|cuánt\w+|hva|hvor\w*)\b)|,\s+and\s+(?=(?:is|are|do|does|can|may)\b)",
+    re.IGNORECASE,
+)
+_MOST_PARTS = 3
 _POINTING = frozenset({"one", "ones", "first", "second", "third", "last", "detail", "details", "explain", "mean"})
 
 
@@ -50,7 +56,7 @@ class Query:
     @classmethod
     def of(cls, text: str, languages: Sequence[str] = ()) -> "Query":
         """`languages` are the documents', which a short question is likely to share."""
-        text = text[:_MOST_CHARACTERS]
+        text = text[:_MOST_CHARACTERS].encode(errors="replace").decode()  # JSON can carry half an emoji.
         language = language_of(words_of(text), languages)
         words = content_words(text, language)
         # "IT", "US" and "WHO" are names, though they spell common words.
@@ -66,6 +72,11 @@ class Query:
         """Whether it reads as the continuation of an earlier question."""
         refers = _REFERS_BACK.search(self.text) and len(self.words) <= 3
         return bool(not self.words or refers or (_GOES_ON.search(self.text) and len(self.words) <= 6))
+
+    def parts(self) -> list["Query"]:
+        """The questions in it, if there are several."""
+        parts = [Query.of(text, [self.language]) for text in _NEXT_QUESTION.split(self.text)[:_MOST_PARTS]]
+        return [part for part in parts if len(part.words) > 1 and not part.is_small_talk] if len(parts) > 1 else []
 
     def after(self, earlier: Sequence[str], languages: Sequence[str] = ()) -> "Query":
         """This message together with the last question that stood by itself. `earlier` is oldest first."""

@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, groupby, pairwise, repeat
 
+from askdesk.markdown import escape
 from askdesk.search.collection import Hit
 from askdesk.search.query import Query
 from askdesk.search.sentences import word_spans
@@ -15,7 +17,8 @@ _ASKS_FIGURE = re.compile(r"(?i)\b(how (many|much|long|often|old|far|soon)|when|
 _FIGURE = re.compile(
     r"(?i)\d|\b(one|two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half|hundred|thousand)\b"
 )
-_SHORTEST_PIECE = 12
+_IN_THE_SAME, _IN_ANOTHER = 0.55, 0.85
+"""How well a further sentence must fit beside the best, by the passage that it is in."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class Sentence:
     text: str
     fit: float
     """How well it answers the question. Only the order counts."""
+    lead: "Sentence | None" = None
+    """What it must not be quoted without: "These are not covered:"."""
+    introduces: bool = False
+    listed: bool = False
 
 
 def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, float]) -> list[Sentence]:
@@ -32,7 +39,7 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
     statements = [hit.chunk.statements() for hit in hits]
     stems = {word: stem(word, query.language) for word in query.words}
     wanted = set(stems.values())
-    held = [[stems_of(text, query.language) & wanted for text in texts] for texts in statements]
+    held = [[stems_of(each.text, query.language) & wanted for each in own] for own in statements]
     spread = Counter(term for passage in held for terms in passage for term in terms)
     # A word that is in every sentence found the passage, but cannot choose within it.
     weights = {
@@ -41,43 +48,71 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
     }
     total = sum(weights.values()) or 1
     asks_figure = _ASKS_FIGURE.search(query.text) is not None
-    sentences = []
+    names = [stems_of(f"{hit.source}\n{hit.chunk.title}", query.language) & wanted for hit in hits]
+    sentences: list[Sentence] = []
     for passage, hit in enumerate(hits):
-        context = stems_of(f"{hit.chunk.title}\n{hit.chunk.heading}", query.language) & wanted
-        for position, (text, terms) in enumerate(zip(statements[passage], held[passage], strict=True)):
-            before = held[passage][position - 1] if position else set()
-            share = sum(weights[term] * (1 if term in terms else 0.5) for term in terms | context | before) / total
-            figure = 0.15 * (asks_figure and _FIGURE.search(text) is not None)
-            # A question in the text is worded like the asker's, but its answer is the next sentence.
-            asks = 0.5 * text.endswith(("?", "？"))
-            sentences.append(Sentence(passage, position, text, share + figure - asks - 0.002 * position))
+        context = names[passage] | (stems_of(hit.chunk.heading, query.language) & wanted)
+        # The question names the first passage's document ("in Norway"), and this one is about another.
+        astray = 0.3 * bool(names[0] - context.union(*held[passage]))
+        leads, start = {each.lead for each in statements[passage]}, len(sentences)
+        for position, (each, terms) in enumerate(zip(statements[passage], held[passage], strict=True)):
+            near = context | (held[passage][position - 1] if position else set())
+            led = set() if each.lead is None else held[passage][each.lead]
+            shares = dict.fromkeys(near, 0.5) | dict.fromkeys(led, 0.9) | dict.fromkeys(terms, 1.0)
+            fit = sum(weights[term] * share for term, share in shares.items()) / total - astray - 0.002 * position
+            fit += 0.15 * (asks_figure and _FIGURE.search(each.text) is not None)
+            # A question or a label in the text is worded like the asker's, but the answer is what follows it.
+            introduces = position in leads or each.text.endswith(("?", "？", ":", "："))
+            lead = None if each.lead is None else sentences[start + each.lead]
+            needed = lead and (each.listed or (lead.position == position - 1 and lead.text.endswith((":", "：", "?"))))
+            fit -= 0.5 * introduces
+            sentences.append(
+                Sentence(passage, position, each.text, fit, lead if needed else None, introduces, each.listed)
+            )
     return sorted(sentences, key=lambda sentence: -sentence.fit)
 
 
 def with_meaning(sentences: Sequence[Sentence], cosines: Sequence[float]) -> list[Sentence]:
-    return [replace(each, fit=each.fit + 0.8 * cosine) for each, cosine in zip(sentences, cosines, strict=True)]
+    """The first ones have a cosine each, and the rest are taken to be as far off as the farthest of them."""
+    padded = chain(cosines, repeat(min(cosines)))
+    return [replace(each, fit=each.fit + 0.8 * cosine) for each, cosine in zip(sentences, padded, strict=False)]
 
 
 def choose(sentences: Sequence[Sentence], query: Query, words: int) -> list[Sentence]:
     """The best that fit in so many words, in the order of their passages and then as they were written."""
-    ranked = sorted(sentences, key=lambda each: 0.2 * bool(each.passage) + 0.03 * each.passage - each.fit)
-    chosen: list[Sentence] = []
-    for sentence in ranked:
-        elsewhere = bool(chosen) and sentence.passage != chosen[0].passage
-        if any(sentence.text == each.text for each in chosen) or (elsewhere and sentence.fit < 0.85 * chosen[0].fit):
-            continue
-        room = words - elsewhere  # Its citation's number is a word too.
-        if len(word_spans(sentence.text)) > room:
-            if chosen and (room < _SHORTEST_PIECE or sentence.fit < 0.7 * chosen[0].fit):
-                continue
-            sentence = replace(sentence, text=_best_stretch(sentence.text, query, room))
-        chosen.append(sentence)
-        words = room - len(word_spans(sentence.text))
-    return sorted(chosen, key=lambda each: (each.passage != chosen[0].passage, each.passage, each.position))
+    best = max(sentences, key=_merit)
+    chosen = {each.text: each for each in [best.lead] if each and _size(each) <= words // 2}
+    room = words - sum(map(_size, chosen.values())) - 1 - best.listed
+    chosen[best.text] = replace(best, text=best_stretch(best.text, query, room))
+    for sentence in sorted(sentences, key=lambda each: -_merit(each) - 0.1 * _belongs_with(each, best)):
+        least = (
+            _IN_ANOTHER if sentence.passage != best.passage else 0 if _belongs_with(sentence, best) else _IN_THE_SAME
+        )
+        if not sentence.introduces and sentence.fit >= least * best.fit:
+            more = {each.text: each for each in (sentence.lead, sentence) if each} | chosen
+            chosen = more if sum(map(_size, more.values())) <= words else chosen
+    return sorted(chosen.values(), key=lambda each: (each.passage != best.passage, each.passage, each.position))
 
 
-def _best_stretch(text: str, query: Query, words: int) -> str:
+def _size(sentence: Sentence) -> int:
+    """With the marks that come with it, which a count of words takes for words."""
+    return len(word_spans(sentence.text)) + 1 + sentence.listed
+
+
+def _merit(sentence: Sentence) -> float:
+    return sentence.fit - 0.2 * bool(sentence.passage) - 0.03 * sentence.passage
+
+
+def _belongs_with(sentence: Sentence, best: Sentence) -> bool:
+    """It is the best sentence, the next one, or an item of the same list."""
+    follows = sentence.passage == best.passage and 0 <= sentence.position - best.position <= 1
+    return follows or (best.lead is not None and sentence.lead is best.lead)
+
+
+def best_stretch(text: str, query: Query, words: int) -> str:
     spans = word_spans(text)
+    if len(spans) <= words:
+        return text
     wanted = {stem(word, query.language) for word in query.words}
     marks = [at for at, (start, end) in enumerate(spans) if stems_of(text[start:end], query.language) & wanted]
 
@@ -90,12 +125,22 @@ def _best_stretch(text: str, query: Query, words: int) -> str:
     return "…" * (first > 0) + stretch + "…" * (first + words < len(spans))
 
 
+def as_markdown(sentences: Sequence[Sentence]) -> str:
+    """One passage's sentences as a quotation, with a line for each item or row."""
+    lines = []
+    for listed, some in groupby(sentences, lambda each: each.listed):
+        if listed:
+            lines += [f"> - {escape(each.text)}" for each in some]
+        else:
+            lines += [">"] * bool(lines) + [f"> {escape(run_together(list(some)))}"]
+    return "\n".join(lines)
+
+
 def run_together(sentences: Sequence[Sentence]) -> str:
-    """One passage's sentences as a text. An ellipsis shows where some were left out."""
-    text = ""
-    for before, sentence in zip([None, *sentences], sentences, strict=False):
-        if before:
-            skipped = sentence.position > before.position + 1 and not sentence.text.startswith("…")
-            text += ("" if re.search(r"[.!?:;,…。！？][\"”’)]?$", text) else ".") + (" …" if skipped else " ")
-        text += sentence.text
+    """An ellipsis shows where some were left out."""
+    text = sentences[0].text
+    for before, sentence in pairwise(sentences):
+        skipped = sentence.position > before.position + 1 and "…" not in (text[-1], sentence.text[0])
+        text += "" if re.search(r"[.!?:;,…。！？][\"”’)]?$", text) else "."
+        text += f" … {sentence.text}" if skipped else f" {sentence.text}"
     return text

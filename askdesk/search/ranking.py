@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from askdesk.models.embeddings import Vectors
 from askdesk.search.chunking import Chunk
 from askdesk.search.query import Query
-from askdesk.search.relevance import relevance
+from askdesk.search.relevance import Evidence, relevance
 from askdesk.search.snapshot import Snapshot
-from askdesk.search.spelling import respellings
+from askdesk.search.spelling import halves, respellings
 from askdesk.search.words import is_code, stem
 
 _CANDIDATES = 200
 _CLOSER_LOOK = 30
-_MOST_GUESSES = 2
-_VECTOR_SHARE = 0.5
+_VOUCHING = 3
+_MOST_GUESSES = 3
+_VECTOR_SHARE = 0.6
 _FOREIGN_VECTOR_SHARE = 0.1
 
 
@@ -45,49 +46,37 @@ class Word:
     stems: frozenset[str]
     weight: float
     rarity: float
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What speaks for a chunk. Each figure is from 0 to 1."""
-
-    keywords: float
-    """BM25, as a share of the best chunk's."""
-    cosine: float | None
-    coverage: float
-    """How much of the question the chunk and its headings hold, rare words counting for more."""
-    focus: float
-    """The same for its best sentence."""
-    phrasing: float
-    """How many of the question's neighbouring words are near each other here too."""
-    codes: float | None
-    """How many of the question's codes it holds, if there are any."""
+    known: bool
+    """Whether any document has it."""
 
 
 @dataclass(frozen=True)
 class Ranked:
     row: int
     chunk: Chunk
-    evidence: Evidence
-    order: float
     score: float
 
 
 def weigh(snapshot: Snapshot, query: Query) -> list[Word]:
     words: dict[frozenset[str], Word] = {}
     # As if there were some more chunks without the word: among three files, no word is common yet.
-    size, guesses = snapshot.size + 50, 0
+    size = snapshot.size + 50
+    unknown = [text for text in query.words if not _counts(snapshot, text)][:_MOST_GUESSES]
     for text, weight in query.words.items():
-        spelling, counts = text, _counts(snapshot, text)
-        if not counts and guesses < _MOST_GUESSES:
-            guesses += 1
-            known = (each for each in respellings(text) if snapshot.frequency(stem(each, snapshot.languages[0])))
-            spelling = next(known, text) if snapshot.size else text
-            counts = _counts(snapshot, spelling)
-        rarity = math.log(size / (max(counts.values(), default=0) + 1)) / math.log(size)
-        stems = frozenset(counts or [text])
-        words.setdefault(stems, Word(spelling, stems, weight, rarity))
+        meant = _guess(snapshot, text) if text in unknown and snapshot.size else [text]
+        for each in meant:
+            counts = _counts(snapshot, each)
+            rarity = math.log(size / (max(counts.values(), default=0) + 1)) / math.log(size)
+            stems = frozenset(counts or [each])
+            words.setdefault(stems, Word(each, stems, weight / len(meant), rarity, bool(counts)))
     return list(words.values())
+
+
+def _guess(snapshot: Snapshot, word: str) -> Sequence[str]:
+    """What the documents have in place of a word that they lack."""
+    guesses = chain(((each,) for each in respellings(word)), halves(word))
+    language = snapshot.languages[0]
+    return next((guess for guess in guesses if all(snapshot.frequency(stem(each, language)) for each in guess)), [word])
 
 
 def _counts(snapshot: Snapshot, word: str) -> dict[str, int]:
@@ -121,15 +110,26 @@ def rank(
         cosine = None
         if cosines is not None and meaning and meaning.understood and snapshot.vectors is not None:
             cosine = max(0.0, float(cosines[row])) if snapshot.vectors[row].any() else None
-        evidence = _examine(words, terms, bm25.get(row, 0.0) / best, cosine)
-        order = mixed[row] + 0.3 * evidence.focus + 0.1 * evidence.phrasing + (evidence.codes or 0)
-        ranked.append(
-            Ranked(row, chunk, evidence, order, relevance(evidence.coverage, evidence.cosine, evidence.codes or 0))
-        )
-    return sorted(ranked, key=lambda each: -each.order)[:limit]
+        evidence = _examine(words, terms, cosine)
+        order = mixed[row] + 0.45 * evidence.focus + 0.2 * evidence.phrasing + (evidence.codes or 0)
+        context, _, body = terms.partition("\n")
+        # A chunk that only repeats its heading matches well, being short, and says nothing.
+        order -= 0.5 * (bool(chunk.heading) and set(context.split()).issuperset(body.split()))
+        ranked.append((order, Ranked(row, chunk, relevance(evidence))))
+    return _falling([each for _, each in sorted(ranked, key=lambda each: -each[0])])[:limit]
 
 
-def _examine(words: Sequence[Word], terms: str, keywords: float, cosine: float | None) -> Evidence:
+def _falling(ranked: Sequence[Ranked]) -> list[Ranked]:
+    """Scores that agree with the order: a chunk is as likely to be relevant as those that it outranks.
+
+    Only the first few vouch for the question, since among many chunks one fits by chance.
+    """
+    most = max((each.score for each in ranked[:_VOUCHING]), default=0.0)
+    scores = [*accumulate((each.score for each in reversed(ranked)), max)][::-1]
+    return [replace(each, score=min(score, most)) for each, score in zip(ranked, scores, strict=True)]
+
+
+def _examine(words: Sequence[Word], terms: str, cosine: float | None) -> Evidence:
     which = {each: number for number, word in enumerate(words) for each in word.stems}
     lines = [[(at, which[term]) for at, term in enumerate(line.split()) if term in which] for line in terms.split("\n")]
     context, *sentences = [{number for _, number in line} for line in lines]
@@ -142,10 +142,10 @@ def _examine(words: Sequence[Word], terms: str, keywords: float, cosine: float |
     pairs = {one for line in lines for (at, one), (to, other) in pairwise(line) if other == one + 1 and to - at <= 3}
     codes = [number in everywhere for number, word in enumerate(words) if is_code(word.text) and word.weight == 1]
     return Evidence(
-        keywords,
         cosine,
         coverage=held(everywhere),
         focus=max((held(context | sentence) for sentence in sentences), default=0.0),
-        phrasing=len(pairs) / max(1, len(words) - 1),
+        phrasing=len(pairs) / (len(words) - 1) if len(words) > 1 else held(everywhere),
+        unknown=held({number for number, word in enumerate(words) if not word.known and word.text.isalpha()}),
         codes=sum(codes) / len(codes) if codes else None,
     )

@@ -9,7 +9,7 @@ from askdesk.search.collection import Hit
 from askdesk.search.sentences import tokens_in
 from askdesk.search.words import words_of
 
-_WITH_CONTEXT = 2
+_WITH_CONTEXT = 3
 
 
 def without_copies(hits: Sequence[Hit]) -> list[Hit]:
@@ -41,7 +41,8 @@ def within_budget(hits: Sequence[Hit], tokens: int) -> list[Hit]:
         take(hit)
     for hit in kept[:_WITH_CONTEXT]:
         for number, chunk in hit.around.items():
-            if _same_place(hit.chunk, chunk):
+            # A section goes on overleaf.
+            if _same_place(hit.chunk, replace(chunk, page=hit.chunk.page)):
                 take(replace(hit, number=number, chunk=chunk, around={}))
     return kept
 

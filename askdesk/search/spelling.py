@@ -1,14 +1,16 @@
-"""What a mistyped word may have been."""
+"""How else a word may be written."""
 
 from string import ascii_lowercase
 
 _SHORTEST, _LONGEST = 6, 20
+_SHORTEST_HALF = 4
+_ALIKE = {"a": "e", "c": "ks", "e": "ai", "i": "ey", "k": "c", "s": "cz", "y": "i", "z": "s"}
 
 
 def respellings(word: str) -> list[str]:
-    """With two letters swapped, one too many or one missing.
+    """With two letters swapped, one too many, one missing, or one that sounds alike.
 
-    Never with one letter for another, nor for a short word: that mostly gives other words ("dental", "rental").
+    Never with any letter for another, nor for a short word: that mostly gives other words ("dental", "rental").
     """
     if not (_SHORTEST <= len(word) <= _LONGEST and word.isascii() and word.isalpha()):
         return []
@@ -16,4 +18,12 @@ def respellings(word: str) -> list[str]:
     cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
     swapped = [start + end[1] + end[0] + end[2:] for start, end in cuts[:-1]]
     shorter = [start + end[1:] for start, end in cuts[:-1]]
-    return swapped + shorter + [start + letter + end for start, end in cuts for letter in ascii_lowercase]
+    longer = [start + letter + end for start, end in cuts for letter in ascii_lowercase]
+    other = [start + letter + end[1:] for start, end in cuts for letter in _ALIKE.get(end[0], "")]
+    return swapped + shorter + longer + [f"{word}g"] * word.endswith("in") + other
+
+
+def halves(word: str) -> list[tuple[str, str]]:
+    """The ways to write it as two words: "helpdesk", "Urlaubstage"."""
+    cuts = range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1) if word.isalpha() else ()
+    return [(word[:at], word[at:]) for at in cuts]

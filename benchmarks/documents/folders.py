@@ -58,7 +58,9 @@ async def expert_on(folder, name=None, **keys):
     home = WORK / (name or folder.parent.name)
     table = {"kind": "documents", "path": str(folder), **keys}
     own = "keywords" if keys.get("embeddings") == "none" else "documents"
-    [expert] = create_experts(Settings(experts={own: table}).model_copy(update={"base": home, "data": home / "data"}))
+    [expert] = create_experts(
+        Settings(experts={own: table}).model_copy(update={"base": home, "data": home / ".askdesk"})
+    )
     try:
         expert.refreshed = await expert.refresh(lambda *_: None)
         yield expert

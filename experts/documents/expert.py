@@ -16,26 +16,25 @@ from askdesk.asker import Asker
 from askdesk.errors import ExpertError
 from askdesk.events import Passage, Status
 from askdesk.expert import Briefing, Expert, Progress, Refreshed, Reply, Result, Tool, Turn, Work, Workplace
-from askdesk.markdown import escape
 from askdesk.search import quoting
 from askdesk.search.collection import Collection, Found, Hit
 from askdesk.search.query import Query, asks_for_gist, supplies_text
-from askdesk.search.selection import joined, within_budget, without_copies
+from askdesk.search.selection import joined, within_budget
 from askdesk.search.sentences import word_spans
 from askdesk.search.shelf import Shelf
-from askdesk.search.versions import current_first, supersedes
-from askdesk.search.words import ENGLISH, stems_of
+from askdesk.search.versions import supersedes
+from askdesk.search.words import ENGLISH
+from experts.documents.finding import Finder, takes_up
 from experts.documents.settings import DocumentsSettings
 
 if TYPE_CHECKING:
     from askdesk.models.embeddings import Embedder
 
-_QUOTED_WORDS = 60
+_QUOTED_WORDS = 57
+"""With its citations' numbers, a quotation stays within 60."""
 _QUOTED_PASSAGES = 3
 _COMPARED_SENTENCES = 12
 _ATTACHED_TOKENS = 12_000
-_LOWER_BAR = 0.3
-"""A share of the bar. It holds beside a hit that clears the bar itself, and when the model chose to search."""
 
 
 class Search(BaseModel):
@@ -84,8 +83,14 @@ class Documents(Expert[DocumentsSettings]):
         return self._collection
 
     @property
-    def _bar(self) -> float:
-        return self._opened.bar if self.settings.min_score is None else self.settings.min_score
+    def _finder(self) -> Finder:
+        return Finder(self._opened, self.settings)
+
+    async def warm_up(self) -> None:
+        """Load the local model, which `refresh` does not need when nothing has changed."""
+        if self._embedder and self._embedder.local:
+            with suppress(ExpertError):
+                await self._embedder.question(self.description)
 
     async def rank(self, text: str, asker: Asker, limit: int) -> list[tuple[float, Passage]]:
         """What retrieval finds, with each score, before the relevance bar."""
@@ -96,41 +101,17 @@ class Documents(Expert[DocumentsSettings]):
         query = Query.of(turn.question, self._opened.languages())
         if query.is_small_talk or (supplies_text(turn.question) and self.name not in turn.named):
             return None
-        query, found = await self._follow(query, turn)
+        query, found = await self._finder.for_turn(query, turn)
         if self.workplace.attached:
             return await self._brief_attached(query, found, turn.asker)
         return await asyncio.to_thread(self._findings, query, found, self.settings.tokens) if found.hits else None
-
-    async def _follow(self, query: Query, turn: Turn) -> tuple[Query, Found]:
-        """Search for the message as it stands, or as the sequel to an earlier question."""
-        alone = Found() if turn.earlier and query.leans_back else await self._relevant(query, turn.asker, self._bar)
-        if alone.hits or not turn.earlier or not (query.leans_back or len(query.words) <= 2):
-            return query, alone
-        sequel = query.after([each.question for each in turn.earlier], self._opened.languages())
-        found = await self._relevant(sequel, turn.asker, self._bar)
-        if sequel.fresh is None or any(_takes_up(hit, sequel) for hit in found.hits):
-            return sequel, replace(found, hits=sorted(found.hits, key=lambda hit: not _takes_up(hit, sequel)))
-        if not query.leans_back:
-            return query, alone
-        # Nothing on the old subject has the new words, so the subject may have changed.
-        alone = await self._relevant(query, turn.asker, self._bar)
-        return (query, alone) if alone.hits else (sequel, found)
-
-    async def _relevant(self, query: Query, asker: Asker, bar: float) -> Found:
-        if not query.words:
-            return Found()
-        found = await self._opened.search(query, asker, max(20, 3 * self.settings.top))
-        if not any(hit.score >= bar for hit in found.hits[:_QUOTED_PASSAGES]):
-            return Found()
-        least = bar * _LOWER_BAR if self.settings.min_score is None and not self.settings.indexes else bar
-        hits = await asyncio.to_thread(current_first, [hit for hit in found.hits if hit.score >= least], query)
-        return replace(found, hits=without_copies(hits)[: self.settings.top])
 
     def _findings(self, query: Query, found: Found, tokens: int) -> _Findings:
         hits = joined(within_budget(found.hits, tokens))
         best: dict[int, str] = {}
         for sentence in quoting.sentences_by_fit(hits, query, found.rarity):
-            best.setdefault(sentence.passage, sentence.text)
+            if sentence.passage not in best:
+                best[sentence.passage] = quoting.best_stretch(sentence.text, query, _QUOTED_WORDS)
         return _Findings(
             text=" ".join(
                 dict.fromkeys(
@@ -182,9 +163,9 @@ class Documents(Expert[DocumentsSettings]):
         query, hits = briefing.query, briefing.found.hits
         if briefing.score == 0 and self.workplace.attached and asks_for_gist(turn.question):
             sentences = [
-                quoting.Sentence(0, at, text, -at / 1000) for at, text in enumerate(hits[0].chunk.statements())
+                quoting.Sentence(0, at, it.text, -at / 1000) for at, it in enumerate(hits[0].chunk.statements())
             ]
-        elif briefing.score == 0 or not _takes_up(hits[0], query):
+        elif briefing.score == 0 or not takes_up(hits[0], query):
             return None
         else:
             sentences = await self._quotable(briefing.found, query)
@@ -192,10 +173,10 @@ class Documents(Expert[DocumentsSettings]):
             return None
         older = next((at for at, hit in enumerate(hits) if supersedes(hits[0], hit)), None)
         note = "" if older is None else _edition_note(hits[0], hits[older])
-        chosen = quoting.choose(sentences, query, _QUOTED_WORDS - 1 - len(word_spans(note)) - bool(note))
-        quotes = {at: quoting.run_together(list(some)) for at, some in groupby(chosen, lambda each: each.passage)}
-        passages = [replace(briefing.passages[at], quote=text) for at, text in quotes.items()]
-        lines = [f"{escape(passage.quote)} [{number}]" for number, passage in enumerate(passages, 1)]
+        chosen = quoting.choose(sentences, query, _QUOTED_WORDS - len(word_spans(note)) - bool(note))
+        quotes = {at: list(some) for at, some in groupby(chosen, lambda each: each.passage)}
+        passages = [replace(briefing.passages[at], quote=quoting.run_together(some)) for at, some in quotes.items()]
+        lines = [f"{quoting.as_markdown(some)} [{number}]" for number, some in enumerate(quotes.values(), 1)]
         if older is not None and 0 in quotes:
             passages.append(briefing.passages[older])
             lines.append(f"{note} [{len(passages)}]")
@@ -210,8 +191,7 @@ class Documents(Expert[DocumentsSettings]):
         embedder = self._embedder
         if sentences and embedder and embedder.local and (query.language == ENGLISH or not embedder.english_only):
             with suppress(ExpertError):
-                sentences = sentences[:_COMPARED_SENTENCES]
-                vectors = await embedder.passages([each.text for each in sentences])
+                vectors = await embedder.passages([each.text for each in sentences[:_COMPARED_SENTENCES]])
                 return quoting.with_meaning(sentences, (vectors @ await embedder.question(query.text)).tolist())
         return sentences
 
@@ -225,8 +205,7 @@ class Documents(Expert[DocumentsSettings]):
     async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
         query = Query.of(Search.model_validate(arguments).query, self._opened.languages())
         yield Status(self.name, "Searching the documents")
-        lenient = self.settings.min_score is None and not self.settings.indexes
-        found = await self._relevant(query, turn.asker, self._bar * (_LOWER_BAR if lenient else 1))
+        found = await self._finder.for_model(query, turn.asker)
         findings = await asyncio.to_thread(self._findings, query, found, self.settings.tokens)
         yield Result(findings.text if findings.passages else "No passage fits this query.", findings.passages)
 
@@ -237,12 +216,6 @@ class Documents(Expert[DocumentsSettings]):
     async def close(self) -> None:
         self._collection = None
         await self._stack.aclose()
-
-
-def _takes_up(hit: Hit, query: Query) -> bool:
-    """Whether it has any of the words that a follow-up added."""
-    fresh = stems_of(" ".join(query.fresh or ()), query.language)
-    return not fresh or not fresh.isdisjoint(stems_of(f"{hit.source}\n{hit.chunk.in_context}", query.language))
 
 
 def _edition_note(new: Hit, old: Hit) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 
 class Unreadable(Exception):
@@ -62,10 +63,26 @@ def tidy(text: str) -> str:
 
 
 def grid(rows: Iterable[Iterable[str]], *, csv: bool = False) -> list[Block]:
-    """A table without its empty rows and columns. Lone cells above the header are its caption."""
+    """A table without its empty rows and columns. Lone cells above it are its caption, and below it its notes."""
     filled = [cells for row in rows if any(cells := [tidy(cell) for cell in row])]
     used = sorted({column for row in filled for column, cell in enumerate(row) if cell})
     header = next((number for number, row in enumerate(filled) if sum(map(bool, row)) > 1), len(filled))
-    blocks: list[Block] = [Paragraph("".join(row)) for row in filled[:header]]
-    body = [[row[column] for column in used if column < len(row)] for row in filled[header:]]
-    return [*blocks, Grid(body, csv)] if body else blocks
+    end = len(filled)
+    while end > header and not csv and not any(filled[end - 1][used[0] + 1 :]) and len("".join(filled[end - 1])) > 30:
+        end -= 1
+    body = [[row[column] for column in used if column < len(row)] for row in filled[header:end]]
+    above, below = ([Paragraph("".join(row)) for row in rows] for rows in (filled[:header], filled[end:]))
+    return [*above, Grid(body if csv else _one_header(body), csv), *below] if body else [*above]
+
+
+def has_figures(row: Sequence[str]) -> bool:
+    return any(cell.lstrip("-")[:1].isdigit() for cell in row)
+
+
+def _one_header(rows: list[list[str]]) -> list[list[str]]:
+    """A sparse row of labels over a fuller one, with figures below, is a header of two rows."""
+    if len(rows) < 3 or has_figures(rows[1]) or not has_figures(rows[2]):
+        return rows
+    if all(rows[0][1:]) or sum(map(bool, rows[1])) <= sum(map(bool, rows[0])):
+        return rows
+    return [[" ".join(dict.fromkeys(cells)).strip() for cells in zip_longest(*rows[:2], fillvalue="")], *rows[2:]]

@@ -11,6 +11,7 @@ import pypdfium2.raw as raw
 from askdesk.search.reading import ocr
 from askdesk.search.reading.document import Document, Unreadable
 from askdesk.search.reading.pdf_layout import Run, arrange
+from askdesk.search.reading.pdf_mending import close_gaps, complete_sentences, restore_hyphens
 
 _SOFT_HYPHENS = "\x02\ufffe"  # How PDFium reports a hyphen at the end of a line.
 _CELL_GAP = 0.9
@@ -29,7 +30,7 @@ def read_pdf(path: Path) -> Document:
     with pdf:
         pages, scans = [], []
         for number, page in enumerate(pdf, 1):
-            runs = list(_runs(page))
+            runs = close_gaps(list(_runs(page)))
             if sum(len(run.text) for run in runs) < _SCAN_CHARACTERS and _is_picture(page):
                 if ocr.installed():
                     runs = ocr.read_page(page) or runs
@@ -41,7 +42,7 @@ def read_pdf(path: Path) -> Document:
             raise Unreadable(f"is a scan with no text layer: {ocr.HOW_TO_INSTALL}")
         listed = ", ".join(map(str, scans[:10])) + (", …" if len(scans) > 10 else "")
         return Document(
-            arrange(pages),
+            complete_sentences(arrange(restore_hyphens(pages))),
             date=pdf.get_metadata_value("ModDate") or pdf.get_metadata_value("CreationDate"),
             warning=f"has scanned pages that were left out ({listed}): {ocr.HOW_TO_INSTALL}" if scans else "",
         )

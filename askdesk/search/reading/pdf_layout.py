@@ -71,9 +71,9 @@ def _block(box: Box, levels: dict[tuple[float, bool], int]) -> Block:
 
 
 def _text(box: Box) -> str:
-    text = " ".join(run.text for run in box)
-    # A hyphen at the end of a line splits a word, unless what follows is the rest of a code or a name.
-    text = re.sub(r"\xad ?(?=[A-Z\d])", "-", text).replace("\xad ", "")
+    text = "\n".join(run.text for run in box)
+    # A line may end inside a word or a compound, but "pre- and post-" keeps its space.
+    text = re.sub(r"\xad\n|(?<=\w-)\n(?!(?:and|or|und|oder|og|eller) )", "", text).replace("\n", " ")
     text = re.sub(r"(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff])", "", text)
     return tidy(re.sub(r"^[•◦▪■●○‣·\ue000-\uf8ff]\s*", "- ", text))
 

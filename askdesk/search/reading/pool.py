@@ -55,10 +55,13 @@ class Reader:
         try:
             while not (await asyncio.wait([answer], timeout=_CHECK_SECONDS))[0]:
                 if _megabytes(process.pid) > limits.memory_megabytes:
-                    await self.close()
-                    return Reading(problem=f"needs more than {limits.memory_megabytes:g} MB to read (read_megabytes)")
+                    break
         finally:
-            answer.cancel()
+            swollen = answer.cancel()
+            await asyncio.wait([answer])  # Only one task may read from the process, and `close` is next.
+        if swollen:
+            await self.close()
+            return Reading(problem=f"needs more than {limits.memory_megabytes:g} MB to read (read_megabytes)")
         if (line := answer.result()).endswith(b"\n"):
             return await asyncio.to_thread(_parse, line)
         await self.close()

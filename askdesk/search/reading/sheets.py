@@ -5,7 +5,7 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
-from askdesk.search.reading.document import Block, Document, Heading, Part, Unreadable, grid
+from askdesk.search.reading.document import Block, Document, Heading, Part, Unreadable, grid, has_figures
 from askdesk.search.reading.office import open_package
 
 
@@ -17,11 +17,24 @@ def read_sheets(path: Path) -> Document:
     parts = []
     for sheet in book.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible:  # Its author hid the others from readers.
-            rows = [[_shown(cell) for cell in row] for row in book.get_sheet_by_name(sheet.name).to_python()]
+            rows = _rows(book, sheet.name, merges=path.suffix.lower() != ".ods")
             if blocks := [block for table in _tables(rows) for block in grid(table)]:
                 heading: list[Block] = [Heading(sheet.name, 2)]
                 parts.append(Part(heading + blocks, place=f"sheet {sheet.name}"))
     return Document(parts)
+
+
+def _rows(book: CalamineWorkbook, name: str, *, merges: bool) -> list[list[str]]:
+    """A cell that is merged downwards is repeated, so that every row reads by itself."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
+    rows = [[_shown(cell) for cell in row] for row in sheet.to_python()]
+    first_row, first_column = sheet.start or (0, 0)
+    for (top, left), (bottom, _) in (sheet.merged_cell_ranges or ()) if merges else ():
+        top, bottom, left = top - first_row, bottom - first_row, left - first_column
+        for row in rows[top + 1 : bottom + 1] if top >= 0 else ():
+            if 0 <= left < len(row) and any(row):
+                row[left] = rows[top][left]
+    return rows
 
 
 def _tables(rows: list[list[str]]) -> list[list[list[str]]]:
@@ -29,15 +42,15 @@ def _tables(rows: list[list[str]]) -> list[list[list[str]]]:
     tables: list[list[list[str]]] = [[]]
     for number, row in enumerate(rows):
         after_gap = number > 0 and not any(rows[number - 1])
-        figures_near = any(map(_has_figures, rows[number + 1 : number + 3]))
-        if after_gap and sum(map(bool, row)) > 1 and not _has_figures(row) and figures_near:
+        if after_gap and any(row) and _starts_table(rows[number : number + 5]):
             tables.append([])
         tables[-1].append(row)
     return tables
 
 
-def _has_figures(row: list[str]) -> bool:
-    return any(cell.lstrip("-")[:1].isdigit() for cell in row)
+def _starts_table(rows: list[list[str]]) -> bool:
+    first, *rest = rows if sum(map(bool, rows[0])) > 1 else [*rows[1:], []]  # It may have a caption.
+    return sum(map(bool, first)) > 1 and not has_figures(first) and any(map(has_figures, rest))
 
 
 def _shown(cell: object) -> str:

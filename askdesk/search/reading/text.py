@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from chardet import EncodingEra, detect
 
 from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, Unreadable, tidy
 
@@ -13,10 +13,11 @@ _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![ \t]*(?:[-*•]|\d+[.)]) )")
 
 
 def decode(path: Path) -> str:
-    text = from_bytes(path.read_bytes()).best()
-    if text is None:
+    content = path.read_bytes()
+    found = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, prefer_superset=True)
+    if found["encoding"] is None:
         raise Unreadable("is not text in any known encoding: save it as UTF-8")
-    return str(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return content.decode(found["encoding"], "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> Document:

@@ -73,7 +73,8 @@ def _answer(path: Path, source: str) -> dict[str, Any]:
     indexed = []
     for chunk in chunks:
         context = terms(f"{chunk.title}\n{chunk.heading}").split()
-        lines = [" ".join(context + [term for term in place if term not in context]), *map(terms, chunk.statements())]
+        context += [term for term in place if term not in context]
+        lines = [" ".join(context), *(terms(each.text) for each in chunk.statements())]
         indexed.append((vars(chunk), "\n".join(lines)))
     return {"chunks": indexed, "language": language, "problem": warning}
 

@@ -1,0 +1,74 @@
+from datetime import date
+
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+
+from askdesk.search.reading.document import Unreadable
+from tests.search.files import slides, word, workbook
+
+
+def test_word_headings_lists_and_tables_come_in_order(read):
+    def build(document):
+        document.add_heading("Travel", 0)
+        document.add_heading("Hotels", 1)
+        document.add_paragraph("Book early.", "List Bullet")
+        for row, texts in zip(document.add_table(2, 2).rows, [["City", "Limit"], ["Oslo", "1900"]], strict=True):
+            row.cells[0].text, row.cells[1].text = texts
+        document.add_paragraph().add_run("Breakfast").bold = True
+        document.add_paragraph("It is included.")
+
+    assert [(each.title, each.heading, each.text) for each in read("t.docx", word(build))] == [
+        ("Travel", "Hotels", "- Book early.\n| City | Limit |\n| --- | --- |\n| Oslo | 1900 |"),
+        ("Travel", "Hotels > Breakfast", "It is included."),
+    ]
+
+
+def test_tracked_changes_read_as_accepted_and_hidden_text_stays_hidden(read):
+    def build(document):
+        paragraph = document.add_paragraph("The limit is ")
+        paragraph._p.append(parse_xml(f"<w:del {nsdecls('w')}><w:r><w:delText>140</w:delText></w:r></w:del>"))
+        paragraph._p.append(parse_xml(f"<w:ins {nsdecls('w')}><w:r><w:t>160</w:t></w:r></w:ins>"))
+        paragraph.add_run(" and may be cut").font.hidden = True
+
+    assert [each.text for each in read("t.docx", word(build))] == ["The limit is 160"]
+
+
+def test_slides_know_their_number_and_hold_their_notes(read):
+    deck = slides(("Kick-off", "Welcome", ""), ("Budget", "Up by a tenth", "Approved in May."))
+    chunk = read("deck.pptx", deck)[1]
+    assert (chunk.title, chunk.heading, chunk.place) == ("Kick-off", "Budget", "slide 2")
+    assert chunk.text == "Up by a tenth\nNotes: Approved in May."
+
+
+def test_sheets_know_their_name_and_show_values_as_typed(read):
+    prices = [["Price list"], [], ["Item", "Stock", "Price", "From"], ["Tent", 12, 0.1 + 0.2, date(2026, 3, 1)]]
+    [chunk] = read("p.xlsx", workbook(hidden=["Costs"], Prices=prices, Costs=[["Tent", 90]]))
+    assert chunk.place == "sheet Prices"
+    assert chunk.text.startswith("Price list\n| Item |") and chunk.text.endswith("| Tent | 12 | 0.3 | 2026-03-01 |")
+
+
+def test_a_cell_that_is_merged_downwards_is_in_each_row(read):
+    rows = [[], ["", "Land", "City"], ["", "Norway", "Oslo"], ["", "", "Bergen"]]
+    [chunk] = read("o.xlsx", workbook(merged="B3:B4", Offices=rows))
+    assert chunk.text.endswith("| Norway | Oslo |\n| Norway | Bergen |")
+
+
+def test_stacked_tables_with_headers_of_two_rows_keep_their_own_labels(read):
+    def year(name, sales):
+        return [["In euros", "", f"Year {name}"], ["Zone", "Staff", "Sales"], [], ["North", 5, sales], []]
+
+    note = "Sales between the zones are not counted."
+    [chunk] = read("r.xlsx", workbook(Report=[*year(2026, 900), *year(2025, 700), [note]]))
+    assert [each.text for each in chunk.statements()] == [
+        "In euros Zone: North; Staff: 5; Year 2026 Sales: 900",
+        "In euros Zone: North; Staff: 5; Year 2025 Sales: 700",
+        note,
+    ]
+
+
+@pytest.mark.parametrize("suffix", ["docx", "pptx", "xlsx"])
+def test_a_locked_file_is_not_called_damaged(read, suffix):
+    locked = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500) + "EncryptedPackage".encode("utf-16-le")
+    with pytest.raises(Unreadable, match="is locked with a password"):
+        read(f"locked.{suffix}", locked)
