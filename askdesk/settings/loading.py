@@ -14,6 +14,11 @@ from askdesk.settings.section import did_you_mean
 from askdesk.settings.tables import ModelSettings, Settings
 
 CONFIG_NAME = "askdesk.toml"
+_FROM_THE_HOST = {
+    "ASKDESK_PUBLIC_URL": ("server", "public_url"),
+    "ASKDESK_DIRECT_LINE_SECRET": ("webchat", "direct_line_secret"),
+}
+"""What only a deployment knows, so that the config that ran on a laptop runs there unchanged."""
 
 
 def read_environment(folder: Path) -> dict[str, str]:
@@ -36,6 +41,9 @@ def load_settings(config: Path | None, *, home: Path | None = None) -> Settings:
         ModelSettings.read({"name": name}, where="ASKDESK_MODEL: ", base=base, environment=environment)
         if isinstance(model := tables.setdefault("model", {}), dict):
             model["name"] = name
+    for variable, (table, key) in _FROM_THE_HOST.items():
+        if (value := environment.get(variable)) and isinstance(keys := tables.setdefault(table, {}), dict):
+            keys.setdefault(key, value)
     settings = Settings.read(tables, where=f"{origin}: ", base=base, environment=environment)
     return settings.model_copy(
         update={"origin": origin, "base": base, "data": home / ".askdesk", "environment": environment}
