@@ -111,7 +111,8 @@ def _format_other(value: Cell, locale: str) -> str:
 def _shorten(value: float) -> Decimal:
     """A stored figure keeps its decimals. The endless ones of an average are rounded, but never to zero."""
     number = Decimal(repr(value)).normalize()
-    if number == round_to(number, _EXACT_PLACES):
+    # In a figure of more than 13 digits, the last ones are what adding up doubles has left.
+    if number == round_to(number, _EXACT_PLACES) and len(number.as_tuple().digits) <= 13:
         return number
     return round_to(number, max(2, 3 - number.adjusted())).normalize()
 

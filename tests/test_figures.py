@@ -25,6 +25,7 @@ from askdesk.figures import format_cell, format_column, format_number
         (9.5, "weight", "en-US", "9.5"),
         (200 / 3, "mean", "en-US", "66.67"),
         (1 / 30000, "share", "en-US", "0.00003333"),
+        (52631234567.8899, "n", "en-US", "52,631,234,567.89"),
         (1e22, "stars", "en-US", "10,000,000,000,000,000,000,000"),
         (float("inf"), "n", "en-US", "inf"),
         ("01067", "n", "en-US", "01067"),

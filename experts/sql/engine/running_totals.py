@@ -74,7 +74,8 @@ def find_running_totals(
             name = columns[place].name
             if name in confirmed:
                 continue
-            if found := _find_increment(place, arranged, way.series):
+            found = _find_increment(place, arranged, way.series)
+            if found and not _may_be_growth(name, columns[found[0]].name, values[0], arranged[found[0]][0]):
                 restarts = dict.fromkeys(to_cell(rows[row][way.over[0]]) for row in way.rows[found[1]])
                 confirmed[name] = RunningTotal(over, per, columns[found[0]].name, tuple(restarts))
             elif way.timed and _rises_too_long(values, way.series):
@@ -109,6 +110,13 @@ def _find_increment(place: int, figures: dict[int, Floats], series: Ranks) -> tu
             again = active[restarts & (steps[active] < 0)] + 1
             return other, again if len(again) * 2 >= len(starts) else again[:0]
     return None
+
+
+def _may_be_growth(name: str, increment: str, first: float, first_increment: float) -> bool:
+    """By its values, rising revenue beside its growth is just like a total that began before the first row."""
+    flow = re.fullmatch(r"(monthly |net |gross )?(revenue|sales|turnover|income|profit|mrr)", name_words(name))
+    growth = re.search(r"\b(change|growth|diff|difference|delta|mom|yoy|vs)\b", name_words(increment))
+    return bool(flow and growth and first != first_increment)
 
 
 def _same(first: Floats, second: Floats) -> NDArray[np.bool_]:

@@ -209,6 +209,10 @@ def _write(tree: exp.Query, connection: Connection, parameters: Collection[str])
         if placeholder.name not in parameters:
             raise Feedback(f"The parameter {placeholder.sql()} has no value. Write the value itself.")
         placeholder.replace(exp.var(f"{mark}{placeholder.name}{mark}"))
+    if connection.dialect == "mysql":  # sqlglot would write REGEXP_LIKE, which MariaDB lacks.
+        for match in reversed([each for each in tree.find_all(exp.RegexpLike) if not each.args.get("flag")]):
+            text, pattern = (each.sql("mysql", comments=False) for each in (match.this, match.expression))
+            match.replace(exp.var(f"(({text}) REGEXP ({pattern}))"))
     parts = tree.sql(connection.dialect, comments=False, copy=False).split(mark)
     if unused := set(parameters) - set(parts[1::2]):
         raise Feedback(f"It does not use :{min(unused)}. A parameter has no quotes around it.")

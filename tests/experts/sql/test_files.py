@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zipfile
 from datetime import date
 
 import duckdb
@@ -206,6 +207,19 @@ def test_each_visible_sheet_is_a_table(load):
 def test_figures_typed_as_text_in_a_workbook_do_not_change_the_stored_ones(load):
     rows = [["a", "b", "c"], ["1.500", "1.234,50", 1.125], ["7", "2,50", 2.375]]
     assert load(workbook(S=rows), "t.xlsx").rows("SELECT * FROM t") == [[1500, 1234.5, 1.125], [7, 2.5, 2.375]]
+
+
+def test_opendocument(load):
+    names = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table"))
+    cells = ['"string" office:string-value="n"', '"float" office:value="1.5"']
+    rows = "".join(f"<table:table-row><table:table-cell office:value-type={c}/></table:table-row>" for c in cells)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        table = f'<table:table table:name="S">{rows}</table:table>'
+        archive.writestr("content.xml", f"<office:document-content {names}>{table}</office:document-content>")
+    assert load(content.getvalue(), "t.ods").rows("SELECT n FROM t") == [[1.5]]
 
 
 RECORDS = [dict(zip(NAMES, row, strict=True)) for row in CLEAN]

@@ -136,6 +136,13 @@ def test_revenue_beside_its_ups_and_downs_is_no_running_total():
     assert totals(month=months(36), revenue=list(accumulate(changes, initial=50_000))[1:], change=changes) == {}
 
 
+def test_rising_revenue_beside_its_growth_is_no_running_total():
+    growth = [None, 900, 1200, 400, 750, 1800, 300, 950]
+    revenue = list(accumulate(growth[1:], initial=50_000))
+    assert totals(month=months(8), revenue=revenue, growth=growth) == {}
+    assert totals(month=months(8), meter=revenue, used=growth)["meter"].increment == "used"
+
+
 def test_a_series_far_too_long_to_rise_by_chance_needs_no_increment():
     random = Random(1)
     steps = [random.randint(0, 90) if day % 15 else -2 for day in range(300)]  # With small corrections.
