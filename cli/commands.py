@@ -2,7 +2,7 @@
 
 import typer
 
-from cli import ask, chat, feedback, index, init, search, serve, teams_package
+from cli import ask, chat, doctor, feedback, index, init, search, serve, teams_package
 
 commands = typer.Typer(
     help="A company's assistant for Microsoft Teams, Web Chat and the Bot Framework Emulator.",
@@ -17,5 +17,6 @@ commands.command()(chat.chat)
 commands.command()(index.index)
 commands.command()(search.search)
 commands.command()(init.init)
+commands.command()(doctor.doctor)
 commands.command()(feedback.feedback)
 commands.command()(teams_package.teams_package)
