@@ -8,7 +8,7 @@ from askdesk.errors import Feedback
 from askdesk.events import Cell
 from askdesk.markdown import clip
 from experts.sql.engine.connection import Connection, Deadline, to_cell
-from experts.sql.engine.statement import Statement
+from experts.sql.engine.statement import Statement, write_count
 from experts.sql.jobs import Overrun, Parameter, Rows
 
 _FILE_CHARACTERS = 20_000_000
@@ -48,7 +48,10 @@ def read_rows(
 def _count(
     connection: Connection, statement: Statement, parameters: Mapping[str, Parameter], deadline: Deadline
 ) -> int | None:
-    with suppress(Feedback), connection.open(statement.counting(), deadline, parameters) as cursor:
+    with (
+        suppress(Feedback),
+        connection.open(write_count(statement, connection, parameters), deadline, parameters) as cursor,
+    ):
         [(count,)] = cursor.rows
         return int(count)
     return None

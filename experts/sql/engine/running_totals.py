@@ -181,6 +181,7 @@ def _can_label(column: Column) -> bool:
 def _orders(columns: Sequence[Column], sizes: dict[int, int]) -> Iterator[tuple[tuple[int, ...], bool]]:
     """The columns that could put a series in order, and whether they are surely time."""
 
+    @cache
     def named(pattern: str) -> list[int]:
         return [place for place in sizes if re.search(pattern, name_words(columns[place].name))]
 

@@ -14,7 +14,11 @@ from experts.sql.engine.connection import Connection, Deadline, Unreachable, col
 from experts.sql.engine.guards import check_meaning
 from experts.sql.engine.results import read_rows
 from experts.sql.engine.statement import Statement, prepare
+from experts.sql.engine.ties import explain_ties
 from experts.sql.jobs import FindValue, Job, Overrun, Profile, Rows, Run, Source, Stamp
+
+_TIES_SECONDS = 2
+"""To look for ties takes as long as the query did, so a slow one goes without."""
 
 
 class Session:
@@ -71,11 +75,13 @@ class Session:
         deadline = Deadline(self.source.seconds)
         with self._for_an_asker():
             statement = prepare(job.sql, self.catalog, self.connection, job.parameters)
-            absent = []
+            notes = []
             if job.guarded:
-                absent = check_meaning(statement, self.catalog, self.connection, deadline.share(0.4), job.absent)
+                notes = check_meaning(statement, self.catalog, self.connection, deadline.share(0.4), job.absent)
             rows = read_rows(self.connection, statement, job.parameters, deadline)
-        return replace(rows, reads_data=bool(statement.tables), caveats=(*absent, *_caveats(statement)))
+            if job.guarded and deadline.seconds - deadline.left < _TIES_SECONDS:
+                notes += explain_ties(statement, rows.rows, self.connection, Deadline(_TIES_SECONDS))
+        return replace(rows, reads_data=bool(statement.tables), caveats=(*notes, *_caveats(statement)))
 
     def find_value(self, job: FindValue) -> str | None:
         if not (found := self.catalog.column(job.column)):

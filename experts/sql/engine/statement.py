@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -31,10 +31,10 @@ class Statement:
     tree: exp.Query
     """Each table in it is spelled as the catalog has it."""
     tables: tuple[Relation, ...]
+    runnable: exp.Query
+    """The same, where it cannot reach a hidden column. Any query that is derived from it starts here."""
     sql: str
     """What is sent to the database."""
-    counting: Callable[[], str]
-    """Writes a query for the number of its rows."""
 
 
 def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Collection[str] = ()) -> Statement:
@@ -51,12 +51,11 @@ def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Coll
         column.set("db", None)
     limits = connection.source.visibility
     if connection.sandboxed and not (parameters or limits.tables or limits.limits_columns or _placeholders(tree)):
-        return Statement(tree, relations, sql, lambda: _count(tree, connection, ()))
+        return Statement(tree, relations, tree, sql)
     # What runs is written anew from what was checked, so nothing can hide where two parsers differ: in /*! */, say.
     narrow = limits.limits_columns and catalog.dialect != "duckdb"  # Hidden columns of files are never loaded.
     runnable = _narrowed(tree.copy(), catalog) if narrow else tree
-    written = _write(runnable.copy(), connection, parameters)
-    return Statement(tree, relations, written, lambda: _count(runnable, connection, parameters))
+    return Statement(tree, relations, runnable, _write(runnable.copy(), connection, parameters))
 
 
 def relation_of(node: exp.Table, catalog: Catalog) -> Relation | None:
@@ -193,8 +192,9 @@ def _placeholders(tree: exp.Query) -> list[exp.Placeholder]:
     return list(tree.find_all(exp.Placeholder))
 
 
-def _count(tree: exp.Query, connection: Connection, parameters: Collection[str]) -> str:
-    inner = tree.copy()
+def write_count(statement: Statement, connection: Connection, parameters: Collection[str] = ()) -> str:
+    """A query for the number of the statement's rows."""
+    inner = statement.runnable.copy()
     if not inner.args.get("limit") and not inner.args.get("offset"):
         inner.set("order", None)
         plain = not any(map(inner.args.get, ("distinct", "group", "having"))) and not inner.find(exp.AggFunc)

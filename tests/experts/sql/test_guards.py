@@ -160,3 +160,23 @@ def test_a_total_that_restarts_each_year_may_be_summed_over_the_ends_of_years(tm
     assert session.value("SELECT SUM(b) FROM t WHERE month(day) = 12") == sum(row[1] for row in rows)
     with pytest.raises(Misleading, match="running total"):
         session.rows("SELECT SUM(b) FROM t WHERE year(day) = 2024")
+
+
+@pytest.mark.parametrize("key", ["COUNT(*)", "2", "N"])
+def test_rows_that_tie_with_the_one_that_limit_keeps_are_named(company, key):
+    found = company.run(Run(f"SELECT order_id, COUNT(*) AS n FROM items GROUP BY order_id ORDER BY {key} DESC LIMIT 1"))
+    assert found.caveats == (f"Tied with this one: {3 - found.rows[0][0]} 2.",)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT name FROM products ORDER BY price DESC LIMIT 1",
+        "SELECT order_id FROM items GROUP BY order_id ORDER BY COUNT(*) DESC LIMIT 2",
+        "SELECT quantity FROM items ORDER BY quantity LIMIT 1",
+        "SELECT * FROM items ORDER BY quantity, order_id, product_id LIMIT 1",
+        "SELECT * FROM items LIMIT 1",
+    ],
+)
+def test_where_the_cut_hides_no_equal_there_is_no_note(company, sql):
+    assert company.run(Run(sql)).caveats == ()

@@ -170,6 +170,12 @@ def test_what_is_left_out_cannot_be_queried(limited, sql):
         limited.rows(sql)
 
 
+def test_a_note_on_ties_shows_nothing_that_is_left_out(open_company):
+    session = open_company(visibility=Visibility(hide=("customers.name",)))
+    [note] = session.run(Run("SELECT * FROM customers ORDER BY LENGTH(state) LIMIT 1")).caveats
+    assert not any(name in note for name in ("Ann", "Bø", "Cy"))
+
+
 PIECES = [
     *("SELECT", "FROM", "WHERE", "WITH", "AS", "UNION", "JOIN", "ON", "IN", "ORDER BY", "TABLE", "DELETE", "SUM("),
     *("customers", "customers c", "items", "c", "c.*", "*", "salary", "name", "to_json(c)", "row_to_json(customers)"),

@@ -6,7 +6,7 @@ import pytest
 
 from askdesk.errors import Feedback
 from experts.sql.catalog import Catalog, Column, Relation
-from experts.sql.engine.statement import prepare
+from experts.sql.engine.statement import prepare, write_count
 from experts.sql.jobs import Source
 
 CATALOG = Catalog("tsql", "SQL Server", "dbo", (Relation("Orders", (Column("Order Total", "MONEY", "number"),)),))
@@ -24,8 +24,8 @@ def test_limit_becomes_top():
 
 def test_rows_are_counted_with_no_order_or_cte_in_a_subquery():
     statement = prepare("WITH o AS (SELECT * FROM Orders) SELECT * FROM o ORDER BY 1", CATALOG, SERVER)
-    assert statement.counting().startswith("WITH o AS")
-    assert statement.counting().endswith("SELECT COUNT(*) FROM (SELECT 1 AS one FROM o) AS counted")
+    assert write_count(statement, SERVER).startswith("WITH o AS")
+    assert write_count(statement, SERVER).endswith("SELECT COUNT(*) FROM (SELECT 1 AS one FROM o) AS counted")
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def _stage_large(
             shutil.copyfileobj(text, out)
         file = draft
     try:
-        stage_file(database, file, delimiter, width)
+        stage_file(database, file, delimiter, width, tidied=False)
     except (duckdb.InvalidInputException, duckdb.ConversionException):
         return False
     names = [f"c{place} = {text_literal(name)}" for place, name in enumerate(layout.names) if name in layout.header]

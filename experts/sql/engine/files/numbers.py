@@ -39,6 +39,8 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 def _bare(value: str) -> tuple[str, str]:
     """The figure and its unit."""
+    if value.isascii() and value.isdecimal():
+        return value, ""
     text = re.sub(_FOOTNOTE, "", value).translate(_TO_USUAL)
     found = _UNIT.search(text)
     unit = found and (found[1] or found[2] or found[3])
@@ -47,9 +49,8 @@ def _bare(value: str) -> tuple[str, str]:
 
 def decimal_marks(values: Iterable[str]) -> Counter[str]:
     """How many of these can be read with only one of the two marks."""
-    fits = (
-        [mark for mark in ".," if _pattern(mark).fullmatch(_bare(value)[0])] for value in values if value[-1] != "."
-    )
+    figures = (_bare(value)[0] for value in values if value[-1] != "." and not value.isdecimal())
+    fits = ([mark for mark in ".," if _pattern(mark).fullmatch(figure)] for figure in figures)
     return Counter(marks[0] for marks in fits if len(marks) == 1)
 
 

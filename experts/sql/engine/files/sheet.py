@@ -3,6 +3,7 @@
 import csv
 import glob
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -61,7 +62,11 @@ def path_literal(path: Path) -> str:
 
 
 def tidy(row: Iterable[str]) -> list[str]:
-    return [cell.strip() if cell.isprintable() else _UNSEEN.sub("", cell).replace("\xa0", " ").strip() for cell in row]
+    return [cell.strip() if cell.isascii() and cell.isprintable() else _tidy_cell(cell) for cell in row]
+
+
+def _tidy_cell(cell: str) -> str:
+    return unicodedata.normalize("NFC", _UNSEEN.sub("", cell)).replace("\xa0", " ").strip()
 
 
 def split_head(rows: Iterable[list[str]]) -> tuple[Layout, Iterator[list[str]]] | None:
@@ -86,7 +91,7 @@ def stage_rows(
         writer = csv.writer(out, quoting=csv.QUOTE_ALL)
         writer.writerow(range(width))
         writer.writerows([*row[:width], *[""] * (width - len(row))] for row in _without_repeats(rows, layout, sections))
-    stage_file(database, file, ",", width)
+    stage_file(database, file, ",", width, tidied=True)
     return sections
 
 
@@ -111,12 +116,12 @@ def tidy_sql(text: str) -> str:
     return f"if({tidy_already}, {text}, nullif(nfc_normalize(trim(replace({text}, chr(160), ' '))), ''))"
 
 
-def stage_file(database: duckdb.DuckDBPyConnection, file: Path, delimiter: str, width: int) -> None:
+def stage_file(database: duckdb.DuckDBPyConnection, file: Path, delimiter: str, width: int, *, tidied: bool) -> None:
     """From a well-formed UTF-8 file with one header row."""
     columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
     cells = ", ".join(f"{tidy_sql(f'c{place}')} AS c{place}" for place in range(width))
     database.execute(
-        f"""CREATE OR REPLACE TABLE {RAW} AS SELECT {cells} FROM read_csv(
+        f"""CREATE OR REPLACE TABLE {RAW} AS SELECT {"*" if tidied else cells} FROM read_csv(
         {path_literal(file)}, auto_detect = false, header = true, delim = {text_literal(delimiter)}, quote = '"',
         escape = '"', columns = {{{columns}}}, max_line_size = {LONGEST_LINE}, buffer_size = {LONGEST_LINE * 4},
         hive_partitioning = false, compression = 'none')"""

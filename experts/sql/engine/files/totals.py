@@ -21,6 +21,7 @@ _LABEL_COLUMNS = 4
 _MOST_SUSPECTS = 20_000
 _LAST_ROWS = 15
 _MOST_PARTS = 60
+_MOST_FIGURES = 60
 
 Cells = Sequence[str | None]
 
@@ -85,7 +86,7 @@ def confirm_totals(
     database: duckdb.DuckDBPyConnection, suspects: Sequence[Suspect], readings: Sequence[Reading]
 ) -> list[Suspect]:
     """Those whose figures are the sums of the rows before them, or after them. Total is also the name of a company."""
-    places = [place for place, each in enumerate(readings) if each.kind == "number"]
+    places = [place for place, each in enumerate(readings) if each.kind == "number"][:_MOST_FIGURES]
     suspects = [each for each in suspects if each.label or _has_only_figures(each, readings)]
     if not places or not suspects:
         return []

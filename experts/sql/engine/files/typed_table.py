@@ -38,8 +38,9 @@ def create_typed_table(database: duckdb.DuckDBPyConnection, table: str, sheet: S
         comment = "; ".join(filter(None, [reading.comment, *(f"in {unit}" for unit in units if unit.strip("-"))]))
         caveats = [reading.caveat, _explain_misfits(name, reading, misfits.get(place))]
         caveat = " ".join(filter(None, [*caveats, doubt.strip() * (reading.kind == "number")]))
-        remarks = text_literal(f"{comment}{CAVEAT}{caveat}")
-        database.execute(f"COMMENT ON COLUMN {quoted(table)}.{quoted(name)} IS {remarks}")
+        if comment or caveat:
+            remarks = text_literal(f"{comment}{CAVEAT}{caveat}")
+            database.execute(f"COMMENT ON COLUMN {quoted(table)}.{quoted(name)} IS {remarks}")
     database.execute(f"COMMENT ON TABLE {quoted(table)} IS {text_literal(' '.join(notes))}")
 
 
