@@ -29,6 +29,8 @@ _OTHERWISE = "check the keys of [experts.{name}], and that this machine can reac
 async def open_panel(settings: Settings, stack: AsyncExitStack) -> tuple[Panel, list[Finding]]:
     """The experts whose tables are right, and a finding for each of the others."""
     right, mistakes = {}, []
+    if not settings.experts:
+        mistakes.append(Finding("warn", "there are none", "add an [experts.NAME] table", part="experts"))
     for name, table in settings.experts.items():
         try:
             create_experts(settings.model_copy(update={"experts": {name: table}}))

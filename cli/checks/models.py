@@ -29,18 +29,24 @@ _TOOLS_FIX = 'choose a model that calls tools, or set tools = "text" under [{tab
 
 
 def checks(settings: Settings, panel: Panel) -> Iterator[tuple[str, Awaitable[Finding]]]:
-    yield "model", _check(settings.model, "model", settings)
-    for expert in panel.experts:
-        if isinstance(expert, Agent) and expert.own_model:
-            table = f"experts.{expert.name}.model"
-            yield table, _check(expert.own_model, table, settings)
+    if not settings.model:
+        yield "model", _none()
+    agents = {f"experts.{each.name}.model": each.own_model for each in panel.experts if isinstance(each, Agent)}
+    for table, model in {"model": settings.model, **agents}.items():
+        while model:
+            # Each by itself, or its fallback would answer for it.
+            yield table, _check(model.model_copy(update={"fallback": None}), table, settings)
+            table, model = f"{table}.fallback", model.fallback
 
 
-async def _check(own: ModelSettings | None, table: str, settings: Settings) -> Finding:
-    if not own:
-        return Finding("off", "none is set, so answers are quoted from the sources")
+async def _none() -> Finding:
+    return Finding("off", "none is set, so answers are quoted from the sources")
+
+
+async def _check(own: ModelSettings, table: str, settings: Settings) -> Finding:
     from langchain_core.messages import HumanMessage
 
+    from askdesk.models.failures import Outage
     from askdesk.models.providers import open_chat_model
 
     async with open_chat_model(own, settings, table=table) as model:
@@ -55,7 +61,7 @@ async def _check(own: ModelSettings | None, table: str, settings: Settings) -> F
         except ModelFailure as failure:
             problem = f"{failure} when it was offered a tool"
             fix = f'set api = "responses" for a reasoning model; else {_TOOLS_FIX}'
-            fix = fix if "refused the request" in problem or "fault" in problem else _fix_for(failure)
+            fix = _fix_for(failure) if isinstance(failure, Outage) else fix
         return Finding("fail", f"{own.name} answers, but {problem}", fix.format(table=table))
 
 
