@@ -60,7 +60,7 @@ class Lookup:
                 phrase = "".join(asked[start : start + length])  # "North Carolina" may be stored as NorthCarolina.
                 for each in self._spelled_like(phrase):
                     # "in" and "or" are no states, unless they are written IN and OR.
-                    if phrase not in COMMON_WORDS or (len(phrase) > 1 and each.value in question.split()):
+                    if phrase not in COMMON_WORDS or (len(phrase) > 1 and phrase.upper() in question.split()):
                         found.append(each)
                         covered.update(asked[start : start + length])
         for word in asked:

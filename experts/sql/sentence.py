@@ -11,6 +11,7 @@ from askdesk.markdown import escape
 _PLACEHOLDER = re.compile(r"\{\{?\s*([^{}]+?)\s*(?::,?(?:\.(\d))?([fd%]?))?\}\}?")
 _NUMBER = re.compile(r"\d{1,3}(?:[,.'’ \u00a0\u202f]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)?")
 _NAME_WITH_DIGITS = re.compile(r"\b(?:[A-Za-z]{1,2}|[A-Z]+-)\d{1,2}\b(?![.,]\d)")  # Q1, CO2, COVID-19
+_FOLLOW_UPS = re.compile(r"<<next:[^<>]*>>")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
@@ -28,7 +29,7 @@ def typed_figures(say: str, sql: str, given: str) -> list[str]:
     known = {_digits(each) for pattern in (_NUMBER, re.compile(r"\d+")) for each in pattern.findall(f"{sql} | {given}")}
     if re.search(r"\d{4}-\d\d", sql):  # date < '2021-01-01' is fairly said as "up to 31 December 2020".
         known |= {*map(str, range(28, 32)), *(str(int(year) - 1) for year in _YEAR.findall(sql))}
-    text = _NAME_WITH_DIGITS.sub(" ", _PLACEHOLDER.sub("|", say))
+    text = _NAME_WITH_DIGITS.sub(" ", _PLACEHOLDER.sub("|", _FOLLOW_UPS.sub("", say)))
     return [each for each in _NUMBER.findall(text) if _digits(each) not in known]
 
 

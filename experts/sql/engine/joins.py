@@ -39,7 +39,7 @@ def _plain(name: str) -> str:
 
 
 def _fits(column: Column, target: Column) -> bool:
-    if column.kind != target.kind:
+    if column.kind != target.kind or column.personal:
         return False
     if column.values and target.complete:
         return len(set(column.values) & set(target.values)) >= 0.8 * len(column.values)

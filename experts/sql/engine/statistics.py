@@ -17,7 +17,7 @@ _LONGEST_VALUE = 120
 _DATES_TRIED = 300
 _PERSONAL = re.compile(
     r"\b(e ?mail|(tele|cell ?)?phone|fax|address|street|ssn|social security|passport|iban|password|passwd|secret|token"
-    r"|api key|(mobile|card|bank account|national id)(?= n))( (number|num|no|hash|line))?( ?\d)?$"
+    r"|api key|(cell|mobile|card|bank account|national id)(?= n))( (number|num|no|hash|line))?( ?\d)?$|^line ?[123]$"
 )
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 

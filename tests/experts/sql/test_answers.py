@@ -82,6 +82,12 @@ async def test_a_series_gets_a_chart_and_a_lone_value_joins_its_introduction(com
     assert (await company.ask("What is dear?")).text == "Dearer than 50: Tent"
 
 
+async def test_the_sentence_may_offer_follow_ups(company, model):
+    model.will(call("data", sql="SELECT COUNT(*) AS n FROM orders", say="{n} orders. <<next: And in 1999?>>"))
+    done = await company.ask("How many orders?")
+    assert (done.text.strip(), done.suggestions) == ("3 orders.", ("And in 1999?",))
+
+
 async def test_a_cut_result_says_how_many_rows_there_are(company, model):
     """https://github.com/Canner/WrenAI/issues/1684"""
     model.will(call("data", sql="SELECT * FROM reports"), "Here they are.")
