@@ -2,7 +2,7 @@
 
 import typer
 
-from cli import ask, chat, doctor, feedback, index, init, search, serve, teams_package
+from cli import ask, chat, doctor, eval, feedback, index, init, program, search, serve, teams_package
 
 commands = typer.Typer(
     help="A company's assistant for Microsoft Teams, Web Chat and the Bot Framework Emulator.",
@@ -12,11 +12,13 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 commands.command()(serve.serve)
-commands.command()(ask.ask)
+commands.command(context_settings={"ignore_unknown_options": True})(ask.ask)  # "-5+3" is a question.
 commands.command()(chat.chat)
 commands.command()(index.index)
 commands.command()(search.search)
 commands.command()(init.init)
 commands.command()(doctor.doctor)
+commands.command()(eval.eval)
+commands.add_typer(program.program, name="program")
 commands.command()(feedback.feedback)
 commands.command()(teams_package.teams_package)

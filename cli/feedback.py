@@ -11,6 +11,7 @@ from askdesk.errors import Refused
 from cli.options import Config, Json
 
 if TYPE_CHECKING:
+    from askdesk.settings import Settings
     from askdesk.state.feedback import Remark
 
 _COLUMNS = ("day", "verdict", "times", "question", "answer", "comment", "sources")
@@ -26,15 +27,24 @@ class Verdict(StrEnum):
 def feedback(
     only: Annotated[Verdict | None, typer.Option(help="Keep to one kind.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write them to this CSV file, which must be new.")] = None,
+    cases: Annotated[Path | None, typer.Option(help="Add each thumbs-down to this file of askdesk eval.")] = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     """List thumbs, comments, and the questions that found no source."""
     import asyncio
 
-    remarks = [each for each in asyncio.run(_read(config)) if only in (None, each.verdict)]
+    from experts.opening import find_settings
+
+    settings = find_settings(config)
+    remarks = [each for each in asyncio.run(_read(settings)) if only in (None, each.verdict)]
     remarks.sort(key=lambda each: (each.times, each.day, each.question), reverse=True)
-    if csv:
+    if cases:
+        from askdesk.evaluation.export import add_cases
+
+        added = add_cases(cases, remarks, judged=bool(settings.model))
+        print(f"Added {added:,} case{'s' * (added != 1)} to {cases}", file=sys.stderr)
+    elif csv:
         _export(remarks, csv)
     elif as_json:
         for remark in remarks:
@@ -43,12 +53,11 @@ def feedback(
         _show(remarks)
 
 
-async def _read(config: Path | None) -> "list[Remark]":
+async def _read(settings: "Settings") -> "list[Remark]":
     from askdesk.state.feedback import Remark
     from askdesk.state.opening import open_records
-    from experts.opening import find_settings
 
-    async with open_records(find_settings(config)) as records:
+    async with open_records(settings) as records:
         return await records.find(Remark)
 
 

@@ -18,6 +18,7 @@ KINDS = {
     "function": "experts.function:Function",
     "mcp": "experts.mcp:McpServer",
     "openapi": "experts.openapi:Api",
+    "program": "experts.program:GraphExpert",
     "python": "experts.python:Python",
     "sql": "experts.sql:Database",
     "table": "experts.sql:Spreadsheet",

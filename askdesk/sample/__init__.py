@@ -15,7 +15,7 @@ _HERE = Path(__file__).parent
 def write_sample(folder: Path) -> tuple[list[str], list[str]]:
     """Write the config and its sources, never over anything. Returns the names written and those left alone."""
     folder.mkdir(parents=True, exist_ok=True)
-    names = ["docs", "books", "sales.db", CONFIG_NAME]
+    names = ["docs", "books", "programs", "cases.toml", "sales.db", CONFIG_NAME]
     kept = [name for name in names if (folder / name).exists()]
     written = [name for name in names if name not in kept]
     for name in written:

@@ -1,0 +1,1 @@
+"""Running an owner's cases through the brain, and judging the answers."""

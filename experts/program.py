@@ -1,0 +1,146 @@
+"""The `program` kind: an expert that follows a graph program."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, JsonValue, PositiveInt
+
+from askdesk.brain.brain import Brain
+from askdesk.brain.delegate import pause_of
+from askdesk.brain.draft import Draft
+from askdesk.brain.leader import Leader
+from askdesk.brain.notes import Asked, Notes, OpenCall, Round
+from askdesk.brain.team import Team
+from askdesk.errors import ExpertError
+from askdesk.events import Question, Step, Text
+from askdesk.expert import ExpertSettings, Progress, Refreshed, Reply, Tool, Turn, Work
+from askdesk.markdown import clip, without_code
+from askdesk.programs.interpreter import Interpreter
+from askdesk.programs.library import Library
+from askdesk.programs.run import FINISH, VERSION, Run
+from askdesk.programs.stage import Doing, Stage
+from askdesk.settings.section import ExistingPath
+
+_CHANGED = "This procedure has been changed since I asked, so I cannot go on from there. Please start it again."
+
+
+class ProgramSettings(ExpertSettings):
+    path: ExistingPath
+    max_steps: int = Field(20, ge=1, le=1000)
+    history: PositiveInt = 5
+
+
+class _Arguments(BaseModel):
+    objective: str = Field(min_length=1, description="What the asker wants, whole and in their language")
+
+
+@dataclass(frozen=True)
+class _Within(Turn):
+    programs: tuple[str, ...] = ()
+    """Those that have called their way here, through agents too."""
+
+
+class GraphExpert(Leader[ProgramSettings]):
+    settings_model = ProgramSettings
+    refresh_seconds = 5
+    library: Library | None = None
+
+    @property
+    def description(self) -> str:
+        own = " ".join(self.library.entry.description.split()) if self.library else ""
+        return self.settings.description or own or f"The procedure {self.name}"
+
+    def join(self, brain: Brain) -> None:
+        self._brain = brain
+
+    async def refresh(self, progress: Progress) -> Refreshed:
+        """If an edit has broken the program, the last sound one stays."""
+        self.library, slips = await asyncio.to_thread(self._load, self.settings.path)
+        count = len(self.library.programs)
+        return Refreshed(f"{count} program{'s' * (count != 1)}", slips)
+
+    def _load(self, path: Path) -> tuple[Library, list[str]]:
+        library = Library.load(path)
+        return library, library.check(self.workplace.settings.experts.keys() - {self.name})
+
+    def tools(self, turn: Turn) -> Sequence[Tool]:
+        manual = "It asks the asker for whatever it needs and answers them itself, so call it at once."
+        return [replace(self._tool, description=f"{self.description.rstrip('.')}. {manual}")]
+
+    @cached_property
+    def _tool(self) -> Tool:
+        return Tool.of(self.name, "", _Arguments)
+
+    def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
+        return self._as_a_tool(turn, Notes(question=_Arguments.model_validate(arguments).objective))
+
+    def resume(self, turn: Turn, state: JsonValue, reply: str) -> Work:
+        return self._as_a_tool(turn, Notes.model_validate(state).model_copy(update={"reply": reply}))
+
+    async def _as_a_tool(self, turn: Turn, notes: Notes) -> Work:
+        if self.name in getattr(turn, "programs", ()):
+            raise ExpertError("it is running already, and cannot be a step of itself")
+        draft = Draft(notes)
+        turn = replace(turn, question=notes.question, original=turn.original or turn.question or "(no question)")
+        async with aclosing(self.lead(turn, draft)) as events:
+            async for event in events:
+                if not isinstance(event, Text):
+                    yield event
+        done = draft.done()
+        if done.question:
+            yield pause_of(done, notes)
+        else:
+            passages = tuple(each.passage for each in done.citations)
+            yield Reply(
+                done.text, passages, done.tables, detail=notes.rounds[0].calls[0].result, unanswered=done.unanswered
+            )
+
+    async def lead(self, turn: Turn, draft: Draft) -> Doing:
+        await self.usable.wait()
+        notes, brain, library = draft.notes, self._brain, self.library
+        draft.experts.append(self.name)
+        if not notes.rounds:  # The history, and the brain's pauses, know the run as one call.
+            call = OpenCall(id=f"call_{len(turn.earlier)}_run", tool=self.name, arguments={"objective": turn.question})
+            notes.rounds.append(Round(calls=[call]))
+        call = notes.rounds[0].calls[0]
+        run = library and self._run(library, turn, call.asked)
+        call.asked, call.expert, call.result = None, self.name, "It did not run."
+        if not library or not run:
+            for text in draft.say(_CHANGED if library else "I could not read this procedure, so I did nothing."):
+                yield text
+            yield Step(self.name, FINISH, "error", failed=True)
+            return
+        draft.links.allow(
+            turn.own_words, brain.settings.bot.instructions, *(without_code(e.answer) for e in turn.earlier)
+        )
+        draft.links.allow_from(notes.passages)
+        team = Team(brain.settings, brain.model, brain.panel.open_to(turn.asker), brain.panel.faults, brain.ranker)
+        within = replace(_Within(**vars(turn)), programs=(*getattr(turn, "programs", ()), self.name))
+        stage = Stage(self.name, team, within, draft, run)
+        interpreter = Interpreter(library, stage, max_steps=self.settings.max_steps, history=self.settings.history)
+        async with aclosing(interpreter.go(notes.reply)) as events:
+            async for event in events:
+                draft.count(event)
+                yield event
+        call.result = "\n".join(f"Asked: {clip(q, 200)} Reply: {clip(a, 200)}" for q, a in run.chat) or "It ran."
+        if asking := run.asking:
+            said = list(draft.reply(asking.expert, asking.said)) if asking.said else []
+            asked = list(draft.say(asking.question))
+            draft.question = Question(self.name, "".join(each.text for each in asked).strip(), asking.choices)
+            call.asked = Asked(
+                expert=self.name, question=asking.question, choices=asking.choices, state=run.model_dump(mode="json")
+            )
+            for text in said + asked:
+                yield text
+
+    def _run(self, library: Library, turn: Turn, asked: Asked | None) -> Run | None:
+        """A new run, or the paused one. None if that was a run of another edition."""
+        if not asked:
+            return Run(edition=library.edition, objective=turn.question or self.description)
+        state: Any = asked.state
+        return Run.model_validate(state) if (state["version"], state["edition"]) == (VERSION, library.edition) else None
