@@ -6,8 +6,9 @@ from datetime import date
 
 _MONTHS = ["jan", "feb", "m[aä]r", "apr", "ma[yi]", "jun", "jul", "aug", "sep", "o[ck]t", "nov", "de[czs]"]
 _YEAR = r"(?<![\d])((?:19[89]|20[0-4])\d)"
-_NUMERIC = re.compile(rf"{_YEAR}(?:([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])|-(0[1-9]|1[0-2])\b)")
+_NUMERIC = re.compile(rf"{_YEAR}(?:([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])|-(0[1-9]|1[0-2])\b)")
 _DOTTED = re.compile(rf"\b(\d\d?)\.(\d\d?)\.{_YEAR}\b")
+_SLASHED = re.compile(rf"\b(\d\d?)/(\d\d?)/{_YEAR}\b")
 _SPELLED = re.compile(rf"(?:\b(\d\d?)\w{{0,2}}\.? )?\b({'|'.join(_MONTHS)})[a-z]*\.? (?:(\d\d?)\w{{0,2}},? )?{_YEAR}\b")
 _STATED = re.compile(
     r"\b(?:effective|valid from|in force|updated|revised|reviewed|published|issued|edition|version|dated|"
@@ -23,6 +24,9 @@ def date_in(text: str) -> str:
         return _iso(found[1], found[3] or found[5], found[4])
     if found := _DOTTED.search(text):
         return _iso(found[3], found[2], found[1])
+    if found := _SLASHED.search(text):
+        month, day = sorted([found[1], found[2]], key=int)
+        return _iso(found[3], month, day) if int(day) > 12 or int(day) == int(month) else found[3]
     if found := _SPELLED.search(text):
         month = next(number for number, name in enumerate(_MONTHS, 1) if re.match(name, found[2]))
         return _iso(found[4], str(month), found[1] or found[3])

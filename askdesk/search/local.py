@@ -91,7 +91,7 @@ class LocalCollection(Collection):
                 if snapshot.root != str(self._shelf.root):
                     return False
                 self._view = _View(snapshot, self._shelf)
-        except (OSError, ValueError):
+        except (OSError, EOFError, ValueError):
             return False
         return True
 
@@ -117,7 +117,7 @@ class LocalCollection(Collection):
         if embedder is None or snapshot.vectors is None or snapshot.model != embedder.name or not query.text.strip():
             return None
         vector = await question_or_none(embedder, query.text)
-        if vector is None or len(vector) != snapshot.vectors.shape[1]:
+        if vector is None or len(vector) != snapshot.vectors.dimensions:
             return None
         return Meaning(vector, embedder.floor, understood=query.language == ENGLISH or not embedder.english_only)
 

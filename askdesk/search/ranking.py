@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,9 @@ from askdesk.search.query import Query
 from askdesk.search.relevance import Evidence, relevance
 from askdesk.search.snapshot import Snapshot
 from askdesk.search.spelling import halves, respellings
-from askdesk.search.words import is_code, stem
+from askdesk.search.words import is_code, stem, stem_all
 
-_CANDIDATES = 200
+_CANDIDATES = 100
 _CLOSER_LOOK = 30
 _VOUCHING = 3
 _MOST_GUESSES = 3
@@ -74,9 +74,11 @@ def weigh(snapshot: Snapshot, query: Query) -> list[Word]:
 
 def _guess(snapshot: Snapshot, word: str) -> Sequence[str]:
     """What the documents have in place of a word that they lack."""
-    guesses = chain(((each,) for each in respellings(word)), halves(word))
-    language = snapshot.languages[0]
-    return next((guess for guess in guesses if all(snapshot.frequency(stem(each, language)) for each in guess)), [word])
+    language, spellings = snapshot.languages[0], respellings(word)
+    for spelling, stemmed in zip(spellings, stem_all(spellings, language), strict=True):
+        if snapshot.frequency(stemmed):
+            return [spelling]
+    return next((two for two in halves(word) if all(snapshot.frequency(stem(each, language)) for each in two)), [word])
 
 
 def _counts(snapshot: Snapshot, word: str) -> dict[str, int]:
@@ -91,32 +93,37 @@ def rank(
     pool = max(_CANDIDATES, limit)
     bm25 = snapshot.keyword_scores([(sorted(word.stems), word.weight) for word in words], hidden.files, pool)
     best = max(bm25.values(), default=1.0)
-    share, cosines, candidates = 0.0, None, set(bm25)
-    if meaning and snapshot.vectors is not None:
-        share = _VECTOR_SHARE if meaning.understood else _FOREIGN_VECTOR_SHARE
-        cosines = (snapshot.vectors @ meaning.vector - meaning.floor) / (1 - meaning.floor)
-        cosines[hidden.rows] = -np.inf
-        nearest = np.argpartition(-cosines, min(pool, snapshot.size - 1))[:pool]
-        candidates.update(nearest[~hidden.rows[nearest]].tolist())
+    cosines = _cosines(snapshot, meaning, hidden, list(bm25), pool)
+    understood = meaning is not None and meaning.understood
+    share = 0.0 if not cosines else _VECTOR_SHARE if understood else _FOREIGN_VECTOR_SHARE
     mixed = {
-        row: (1 - share) * bm25.get(row, 0.0) / best + (share * 2 * float(cosines[row]) if cosines is not None else 0)
-        for row in sorted(candidates)
+        row: (1 - share) * bm25.get(row, 0.0) / best + share * 2 * cosines.get(row, 0.0)
+        for row in sorted({*bm25, *cosines})
     }
     chosen = sorted(mixed, key=mixed.__getitem__, reverse=True)[: max(_CLOSER_LOOK, limit)]
     # The best keyword matches always get a look: an exact code means nothing to a vector.
     fetched = snapshot.fetch(sorted({*chosen, *list(bm25)[:5]}))
-    ranked = []
+    examiner, ranked = _Examiner(words), []
     for row, (chunk, terms) in sorted(fetched.items()):
-        cosine = None
-        if cosines is not None and meaning and meaning.understood and snapshot.vectors is not None:
-            cosine = max(0.0, float(cosines[row])) if snapshot.vectors[row].any() else None
-        evidence = _examine(words, terms, cosine)
+        evidence = examiner.examine(terms, max(0.0, cosines[row]) if understood and row in cosines else None)
         order = mixed[row] + 0.45 * evidence.focus + 0.2 * evidence.phrasing + (evidence.codes or 0)
         context, _, body = terms.partition("\n")
         # A chunk that only repeats its heading matches well, being short, and says nothing.
         order -= 0.5 * (bool(chunk.heading) and set(context.split()).issuperset(body.split()))
         ranked.append((order, Ranked(row, chunk, relevance(evidence))))
     return _falling([each for _, each in sorted(ranked, key=lambda each: -each[0])])[:limit]
+
+
+def _cosines(
+    snapshot: Snapshot, meaning: Meaning | None, hidden: Hidden, rows: Sequence[int], count: int
+) -> dict[int, float]:
+    """Of these rows and the nearest ones, but for those that have no vector yet."""
+    if meaning is None or snapshot.vectors is None:
+        return {}
+    rows = [*rows, *snapshot.vectors.nearest(meaning.vector, hidden.rows, count)]
+    cosines = zip(rows, snapshot.vectors.cosines(meaning.vector, rows).tolist(), strict=True)
+    embedded = ((row, cosine) for row, cosine in cosines if cosine or snapshot.vectors.all[row].any())
+    return {row: (cosine - meaning.floor) / (1 - meaning.floor) for row, cosine in embedded}
 
 
 def _falling(ranked: Sequence[Ranked]) -> list[Ranked]:
@@ -129,23 +136,33 @@ def _falling(ranked: Sequence[Ranked]) -> list[Ranked]:
     return [replace(each, score=min(score, most)) for each, score in zip(ranked, scores, strict=True)]
 
 
-def _examine(words: Sequence[Word], terms: str, cosine: float | None) -> Evidence:
-    which = {each: number for number, word in enumerate(words) for each in word.stems}
-    lines = [[(at, which[term]) for at, term in enumerate(line.split()) if term in which] for line in terms.split("\n")]
-    context, *sentences = [{number for _, number in line} for line in lines]
-    weights = [word.weight * word.rarity for word in words]
+class _Examiner:
+    """Knows the question's words by their numbers."""
 
-    def held(numbers: set[int]) -> float:
-        return sum(weights[number] for number in numbers) / (sum(weights) or 1)
+    def __init__(self, words: Sequence[Word]) -> None:
+        self._numbers = {each: number for number, word in enumerate(words) for each in word.stems}
+        total = sum(word.weight * word.rarity for word in words) or 1
+        self._shares = [word.weight * word.rarity / total for word in words]
+        self._codes = {number for number, word in enumerate(words) if is_code(word.text) and word.weight == 1}
+        self._unknown = self._share({at for at, word in enumerate(words) if not word.known and word.text.isalpha()})
 
-    everywhere = context.union(*sentences)
-    pairs = {one for line in lines for (at, one), (to, other) in pairwise(line) if other == one + 1 and to - at <= 3}
-    codes = [number in everywhere for number, word in enumerate(words) if is_code(word.text) and word.weight == 1]
-    return Evidence(
-        cosine,
-        coverage=held(everywhere),
-        focus=max((held(context | sentence) for sentence in sentences), default=0.0),
-        phrasing=len(pairs) / (len(words) - 1) if len(words) > 1 else held(everywhere),
-        unknown=held({number for number, word in enumerate(words) if not word.known and word.text.isalpha()}),
-        codes=sum(codes) / len(codes) if codes else None,
-    )
+    def _share(self, numbers: set[int]) -> float:
+        return sum(map(self._shares.__getitem__, numbers))
+
+    def examine(self, terms: str, cosine: float | None) -> Evidence:
+        numbers, gaps = self._numbers, len(self._shares) - 1
+        lines = [
+            [(at, numbers[it]) for at, it in enumerate(line.split()) if it in numbers] for line in terms.split("\n")
+        ]
+        context, *sentences = [{number for _, number in line} for line in lines]
+        everywhere = context.union(*sentences)
+        steps = (step for line in lines for step in pairwise(line))
+        pairs = {one for (at, one), (to, other) in steps if other == one + 1 and to - at <= 3}
+        return Evidence(
+            cosine,
+            coverage=self._share(everywhere),
+            focus=max((self._share(context | sentence) for sentence in sentences), default=0.0),
+            phrasing=len(pairs) / gaps if gaps > 0 else self._share(everywhere),
+            unknown=self._unknown,
+            codes=len(self._codes & everywhere) / len(self._codes) if self._codes else None,
+        )

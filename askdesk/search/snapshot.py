@@ -11,10 +11,10 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur
 
-from askdesk.models.embeddings import Vectors
 from askdesk.search.catalog import parse_chunk
 from askdesk.search.chunking import Chunk
 from askdesk.search.ingest import Ingested
+from askdesk.search.vectors import VectorFile, write_sketches
 from askdesk.search.words import commonest
 
 _POINTER = "current"
@@ -52,6 +52,8 @@ def publish(home: Path, ingested: Ingested, model: str, root: str) -> str:
                 writer.add_document(document)
                 vectors.write(stored.vector or bytes(4 * dimensions))
                 row += 1
+    if dimensions and row:
+        write_sketches(folder / "vectors", row, dimensions)
     writer.commit()
     writer.wait_merging_threads()
     files = [(entry.source, entry.chunks, entry.language) for entry in ingested.entries]
@@ -70,7 +72,7 @@ def sweep(home: Path, keep: str) -> None:
 
 
 class Snapshot:
-    """Chunks are rows, numbered through the files in order. Raises OSError or ValueError if it is damaged."""
+    """Chunks are rows, numbered through the files in order. Raises OSError, EOFError or ValueError if it is damaged."""
 
     def __init__(self, folder: Path) -> None:
         manifest = json.loads((folder / "manifest.json").read_bytes())
@@ -85,11 +87,8 @@ class Snapshot:
         self.starts: list[int] = [0, *np.cumsum(counts).tolist()]
         self.file_of: NDArray[np.int64] = np.repeat(np.arange(len(counts)), counts)
         self.size = len(self.file_of)
-        self.vectors: Vectors | None = None
-        if manifest["dimensions"] and self.size:
-            self.vectors = np.asarray(
-                np.memmap(folder / "vectors", np.float32, "r", shape=(self.size, manifest["dimensions"]))
-            )
+        dimensions = manifest["dimensions"] if self.size else 0
+        self.vectors = VectorFile(folder / "vectors", self.size, dimensions) if dimensions else None
         index = tantivy.Index.open(str(folder / "keywords"))
         index.config_reader("manual")
         self._searcher = index.searcher()

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 import regex
@@ -133,7 +133,14 @@ def stem(word: str, language: str) -> str:
     return stems[0] if stems else word
 
 
+def stem_all(words: Sequence[str], language: str) -> list[str]:
+    """The same for many words of the Latin alphabet, in one call."""
+    return _stemmer(language if language in _LATIN else ENGLISH).analyze(" ".join(words))
+
+
 def _script(word: str) -> str | None:
+    if word.isascii():
+        return None
     return next((language for language, script in _SCRIPTS.items() if script.match(word)), None)
 
 
@@ -145,7 +152,9 @@ def _filler_in(word: str) -> frozenset[str]:
 
 @cache
 def _stemmer(language: str) -> TextAnalyzer:
-    return TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stemmer(language)).filter(Filter.ascii_fold()).build()
+    return (
+        TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer(language)).filter(Filter.ascii_fold()).build()
+    )
 
 
 @cache

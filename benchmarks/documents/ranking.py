@@ -44,7 +44,7 @@ async def rankings(folder, questions):
             keywords = np.zeros(snapshot.size)
             for row, score in snapshot.keyword_scores([(sorted(word.stems), 1) for word in words], [], 1000).items():
                 keywords[row] = score
-            vectors = snapshot.vectors @ await embedder.question(question)
+            vectors = snapshot.vectors.all @ await embedder.question(question)
             for method, scores in zip(
                 METHODS[1:], [keywords, vectors, scaled(keywords) + scaled(vectors)], strict=True
             ):

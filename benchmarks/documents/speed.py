@@ -3,7 +3,7 @@
 python -m benchmarks.documents.speed
 
 The chunks are SciFact's sentences, shuffled. To save half an hour, their stored vectors are random, which changes
-nothing in a query's work: it embeds its question with the real model, and compares it with every vector.
+nothing in a query's work: it embeds its question with the real model, and searches all the vectors.
 """
 
 import asyncio

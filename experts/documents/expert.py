@@ -55,6 +55,7 @@ class Documents(Expert[DocumentsSettings]):
     default_description = "The company's documents"
 
     def __init__(self, name: str, settings: DocumentsSettings, workplace: Workplace) -> None:
+        settings = settings if workplace.attached else settings.deployed(name, workplace.settings.environment)
         super().__init__(name, settings, workplace)
         self.refresh_seconds = None if workplace.attached else settings.refresh_seconds
         self._shelf = Shelf(settings.path, settings.exclude, settings.access)
@@ -163,7 +164,7 @@ class Documents(Expert[DocumentsSettings]):
         query, hits = briefing.query, briefing.found.hits
         if briefing.score == 0 and self.workplace.attached and asks_for_gist(turn.question):
             sentences = [
-                quoting.Sentence(0, at, it.text, -at / 1000) for at, it in enumerate(hits[0].chunk.statements())
+                quoting.Sentence(0, at, it.text, 1 - at / 1000) for at, it in enumerate(hits[0].chunk.statements())
             ]
         elif briefing.score == 0 or not takes_up(hits[0], query):
             return None

@@ -14,7 +14,7 @@ from askdesk.search.ingest import Intake
 from askdesk.search.local import LocalCollection
 from askdesk.search.reading.pool import ReadLimits
 from askdesk.search.shelf import Shelf
-from experts.documents.settings import DocumentsSettings
+from experts.documents.settings import INDEX_ROLE, DocumentsSettings
 
 
 @asynccontextmanager
@@ -42,7 +42,8 @@ async def open_collection(
             service = await stack.enter_async_context(
                 open_service(settings.azure, settings.indexes, environment, where)
             )
-            collection = AzureCollection(service, settings.indexes, settings.azure, intake, where)
+            fills = environment.get(INDEX_ROLE) != "read"
+            collection = AzureCollection(service, settings.indexes, settings.azure, intake, where, fills=fills)
         else:
             collection = LocalCollection(intake)
         stack.push_async_callback(collection.close)

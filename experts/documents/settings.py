@@ -1,16 +1,20 @@
 """The keys of a `documents` expert."""
 
 import re
+from collections.abc import Mapping
 from typing import Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
+from askdesk.errors import ConfigError
 from askdesk.expert import ExpertSettings
 from askdesk.models.endpoints import PROVIDERS
 from askdesk.search.azure.settings import AzureSettings, IndexName
 from askdesk.search.shelf import Rule
 from askdesk.settings import Folder
 from askdesk.settings.tables import WebAddress
+
+INDEX_ROLE = "ASKDESK_INDEX"
 
 
 class DocumentsSettings(ExpertSettings):
@@ -50,6 +54,14 @@ class DocumentsSettings(ExpertSettings):
                 "give the other indexes an expert of their own, limited by users or groups"
             )
         return self
+
+    def deployed(self, name: str, environment: Mapping[str, str]) -> Self:
+        """Where one job indexes for all instances, the same config keeps its folder in Azure AI Search."""
+        if environment.get(INDEX_ROLE, "") not in ("", "fill", "read"):
+            raise ConfigError(f'{INDEX_ROLE}: should be "fill" or "read", or not be set')
+        if self.indexes or not environment.get(INDEX_ROLE):
+            return self
+        return self.model_copy(update={"indexes": (f"{name.lower()}-askdesk",), "briefing_tokens": self.tokens})
 
     @property
     def tokens(self) -> int:

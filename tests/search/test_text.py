@@ -19,6 +19,11 @@ def test_markdown_splits_at_headings_and_carries_their_path(read):
     assert {each.title for each in chunks} == {"Travel"}
 
 
+def test_what_pasting_leaves_behind_does_not_hide_a_heading(read):
+    text = "\ufeff# Travel\r\n\r\n##\xa0Taxis\r\n\r\n\x1b[32mKeep the receipt.\x1b[0m\0"
+    assert outline(read("t.md", text)) == [("Taxis", "Keep the receipt.")]
+
+
 def test_front_matter_gives_the_title_and_the_date(read):
     [chunk] = read("t.md", '---\ntitle: "Leave"\nupdated: 2026-02-01\n---\nYou get 27 days.')
     assert (chunk.title, chunk.date, chunk.text) == ("Leave", "2026-02-01", "You get 27 days.")
@@ -108,6 +113,8 @@ def test_a_file_with_nothing_to_read_says_why(read, name, content, reason):
         ("handbook.md", "Effective 1 March 2026.", "2026-03-01"),
         ("handbook.md", "Stand: 02.01.2025", "2025-01-02"),
         ("handbook.md", "Updated 01/02/2026", "2026"),
+        ("handbook.md", "Updated 3/14/2026", "2026-03-14"),
+        ("handbook.md", "Updated 2026/03/04", "2026-03-04"),
         ("handbook.md", "We were founded in 2009.", ""),
     ],
 )

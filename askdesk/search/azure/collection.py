@@ -27,11 +27,18 @@ T = TypeVar("T")
 
 class AzureCollection(Collection):
     def __init__(
-        self, service: Service, names: Sequence[str], settings: AzureSettings, intake: Intake, where: str
+        self,
+        service: Service,
+        names: Sequence[str],
+        settings: AzureSettings,
+        intake: Intake,
+        where: str,
+        *,
+        fills: bool,
     ) -> None:
         self._settings, self._intake, self._shelf = settings, intake, intake.shelf
         self._indexes = [Index(service, name, settings, intake.shelf, intake.embedder) for name in names]
-        self._mirror = Mirror(service, names[0], settings, intake.shelf, where) if intake.shelf.root else None
+        self._mirror = Mirror(service, names[0], settings, intake.shelf, where) if intake.shelf.root and fills else None
         self._sources: frozenset[str] = frozenset()
         self._languages: Sequence[str] = ()
 
@@ -98,7 +105,7 @@ class AzureCollection(Collection):
         return hits
 
     def holds(self, source: str) -> bool:
-        return source in self._sources
+        return self._mirror is None or source in self._sources  # What another machine filled in is not listed here.
 
     def languages(self) -> Sequence[str]:
         return self._languages

@@ -42,7 +42,7 @@ class Index:
             self._check(sample)
         self._limits = await self._service.count_by(self.name, LIMITS) if MARK in sample and self._shelf.rules else ()
         self._sample = sample
-        if MARK in sample and sample[MARK] != self.mark and self._embedder and not self._shelf.root:
+        if MARK in sample and sample[MARK] != self.mark and self._embedder:
             model = sample[MARK].partition(" ")[2]
             return [f'{self.name}: is searched without vectors, as it was filled with embeddings = "{model}"']
         return []

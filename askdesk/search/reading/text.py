@@ -8,6 +8,7 @@ from chardet import EncodingEra, detect
 from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, Unreadable, tidy
 
 _UNDERLINED = re.compile(r"^(\S.{0,99})\n(={3,}|-{3,})[ \t]*$", re.MULTILINE)
+_UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff]")
 _HASHED = re.compile(r"(#{1,6}) +(\S.*)")
 _WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![ \t]*(?:[-*•]|\d+[.)]) )")
 
@@ -17,7 +18,9 @@ def decode(path: Path) -> str:
     found = detect(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(content) + 1, prefer_superset=True)
     if found["encoding"] is None:
         raise Unreadable("is not text in any known encoding: save it as UTF-8")
-    return content.decode(found["encoding"], "replace").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = _UNPRINTED.sub("", content.decode(found["encoding"], "replace"))
+    # Markdown takes "##" and a no-break space, which pasting from a web page leaves, for no heading.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def read_text(path: Path) -> Document:

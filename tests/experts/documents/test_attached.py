@@ -27,7 +27,7 @@ async def test_a_vague_question_gets_short_files_whole_and_the_start_of_long_one
     briefing = await expert.brief(turn)
     minutes, book = briefing.passages
     assert minutes.text == MINUTES and book.text.startswith("Paragraph 0 ") and 8000 < tokens_in(book.text) < 12_000
-    assert (await expert.quote(turn, briefing)).text.startswith("The board met")
+    assert (await expert.quote(turn, briefing)).text == f"> {MINUTES} [1]"
 
 
 async def test_a_fact_at_the_end_of_a_long_file_comes_first_and_nothing_else_is_guessed(expert):

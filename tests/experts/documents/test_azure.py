@@ -135,6 +135,19 @@ async def test_a_bot_without_the_folder_asks_the_index_that_was_filled_elsewhere
     assert cited(await desk.ask(HOTEL)) == ["travel.md"]
 
 
+async def test_one_job_fills_and_the_instances_only_read_with_the_same_config(desk, azure):
+    keys = {"access": [{"pattern": "it", "groups": ["it"]}]}
+    instance = azure.environment | {"ASKDESK_INDEX": "read", "AZURE_SEARCH_KEY": QUERY_KEY}
+    assert "there is no such index" in (await desk.start(POLICIES, environment=instance, **keys)).problems[0]
+    await desk.start(environment=azure.environment | {"ASKDESK_INDEX": "fill"}, **keys)
+    assert azure.sources("docs-askdesk") == set(POLICIES)
+    assert (await desk.start(environment=instance, data="instance", **keys)).problems == []
+    assert await desk.found("hotel password") == ["travel.md"] and not (desk.home / "instance").exists()
+    assert desk.expert.original("travel.md") and not desk.expert.original("it/password.txt")
+    with pytest.raises(ConfigError, match="ASKDESK_INDEX"):
+        await desk.start(environment={"ASKDESK_INDEX": "yes"})
+
+
 async def test_an_index_that_someone_else_made_is_never_written_to(azure, fill):
     azure.add_index("docs", FILES)
     with pytest.raises(ConfigError, match="will not write to it"):

@@ -136,12 +136,13 @@ async def test_files_that_could_not_be_embedded_are_named_found_by_keywords_and_
     assert (await desk.refresh()).problems == [] and len(provider.embedded) == 4
 
 
-@pytest.mark.parametrize("pattern", ["catalog.db", "manifest.json", "current", "meta.json"])
-async def test_a_damaged_index_is_built_again(desk, pattern):
-    await desk.start(POLICIES)
+@pytest.mark.parametrize("pattern", ["catalog.db", "manifest.json", "current", "meta.json", "vectors", "sketches.npy"])
+async def test_a_damaged_index_is_built_again(desk, provider, pattern):
+    await desk.start(POLICIES, **provider.keys())
     [path] = (desk.home / "data").rglob(pattern)
     path.write_bytes(b"damaged" * 100)
-    assert (await desk.start()).problems == [] and cited(await desk.ask(HOTEL)) == ["travel.md"]
+    assert (await desk.start(**provider.keys())).problems == []
+    assert cited(await desk.ask(HOTEL)) == ["travel.md"]
 
 
 async def test_a_folder_that_has_gone_missing_does_not_empty_the_index(desk):
