@@ -27,6 +27,11 @@ class ModelFailure(AskdeskError):
     would_recur = False
     """The question itself is the cause, so in the history it would make each later turn fail too."""
 
+    @property
+    def sentence(self) -> str:
+        """With no full stop."""
+        return f"The language model {self}"
+
 
 class StoreError(AskdeskError):
     """Stored state cannot be read or written."""

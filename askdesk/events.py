@@ -81,9 +81,11 @@ class Step:
 
 @dataclass(frozen=True)
 class Text:
-    """The next piece of the answer, as Markdown. It never changes what came before."""
+    """The next piece of the answer, as Markdown."""
 
     text: str
+    anew: bool = False
+    """It takes the place of all that came before: the model had begun an answer, and then failed or was filtered."""
 
 
 @dataclass(frozen=True)

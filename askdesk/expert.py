@@ -112,6 +112,8 @@ class Pause:
     question: str
     choices: tuple[str, ...] = ()
     state: JsonValue = None
+    said: Reply | None = None
+    """What the asker reads before the question."""
 
 
 Outcome = Result | Reply | Pause
@@ -198,6 +200,8 @@ class Expert(ABC, Generic[S]):
         self.workplace = workplace
         self.usable = asyncio.Event()
         """Set after the first `refresh`. An expert that can answer sooner, from an older index, sets it sooner."""
+        self.in_flight: dict[object, float] = {}
+        """When each of its running briefings and calls began, oldest first. The brain keeps it."""
 
     @property
     def description(self) -> str:
@@ -234,6 +238,9 @@ class Expert(ABC, Generic[S]):
     def original(self, source: str) -> Path | None:
         """The file behind a citation, for a signed link. None unless it is indexed and limited to nobody."""
         return None
+
+    async def warm_up(self) -> None:
+        """Load what would slow the first question. A server calls it after the first refresh. It never raises."""
 
     async def close(self) -> None:
         return None

@@ -1,6 +1,7 @@
 """askdesk ask"""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,6 +27,9 @@ def ask(
     """Answer a question."""
     import asyncio
 
+    for word in question:
+        if re.fullmatch(r"--?[a-z][\w=-]*", word):
+            raise Refused(f"No such option: {word}")
     if not " ".join(question).strip():
         raise Refused("The question is empty.")
     raise typer.Exit(asyncio.run(_ask(question, config, terminal_asker(user, group, email), as_json, verbose)))

@@ -20,6 +20,7 @@ def chat(
     """Hold a conversation in the terminal."""
     import asyncio
 
+    from askdesk.brain.pauses import unreported
     from cli.terminal import open_terminal
 
     with suppress(ImportError):  # Line editing; Windows has its own.
@@ -36,7 +37,7 @@ def chat(
                 try:
                     runner.run(_take(terminal, line, asker))
                 except KeyboardInterrupt:
-                    print("\nStopped.")
+                    print(f"\nStopped. {unreported(asker, terminal.conversation.now)}".rstrip())
                 except Refused as refusal:
                     print(refusal)
         finally:

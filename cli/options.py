@@ -1,8 +1,11 @@
 """The options that several commands share."""
 
+import io
 import sys
 from collections.abc import AsyncIterator
+from concurrent.futures import Future
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,11 +31,21 @@ def terminal_asker(user: str = "", groups: list[str] | None = None, email: str =
 
 async def each_question(words: list[str]) -> AsyncIterator[str]:
     """The words as one question, or for "-" each line of standard input that is not blank."""
-    import asyncio
-
     if words != ["-"]:
         yield " ".join(words)
         return
-    while line := await asyncio.to_thread(sys.stdin.readline):
+    while line := await _next_line():
         if question := line.strip().lstrip("\ufeff"):
             yield question
+
+
+async def _next_line() -> str:
+    """In a daemon thread: after Ctrl+C, the loop would wait for one of its own until a line came."""
+    import asyncio
+
+    line: Future[str] = Future()
+    line.set_running_or_notify_cancel()
+    # Unbuffered, as Python aborts if it shuts down while a thread holds the buffer's lock.
+    stdin = io.FileIO(sys.stdin.fileno(), closefd=False)
+    Thread(target=lambda: line.set_result(stdin.readline().decode(errors="replace")), daemon=True).start()
+    return await asyncio.wrap_future(line)

@@ -57,8 +57,10 @@ class Terminal:
                     elif isinstance(event, Step):
                         steps.append(event)
                     elif isinstance(event, Text) and not as_json:
-                        text += (piece := _CONTROL.sub("", event.text))
-                        live.update(Markdown(text)) if styled else print(piece, end="", flush=True)
+                        piece = _CONTROL.sub("", event.text)
+                        text = piece if event.anew else text + piece
+                        plain = "\n\n(That answer is withdrawn.)\n\n" if event.anew else piece
+                        live.update(Markdown(text)) if styled else print(plain, end="", flush=True)
         assert isinstance(event, Done)
         await self.conversation.save()
         if as_json:

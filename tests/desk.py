@@ -64,7 +64,10 @@ class Desk:
         await conversation.save()
         done = events[-1]
         assert isinstance(done, Done)
-        assert "".join(each.text for each in events if isinstance(each, Text)) == done.text
+        shown = ""
+        for each in (each for each in events if isinstance(each, Text)):
+            shown = each.text if each.anew else shown + each.text
+        assert shown == done.text
         return done
 
     async def use(self, tool, arguments, asker=ADA):

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, field
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import aclosing, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 
 from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.panel import AnyExpert
@@ -16,6 +16,21 @@ from askdesk.logs import log_fault
 from askdesk.settings import Limits
 
 log = logging.getLogger(__name__)
+
+_SLOW_SECONDS = 5
+
+
+@contextmanager
+def occupying(expert: AnyExpert, limits: Limits) -> Iterator[None]:
+    """A burst that is quickly served is no overload, so the cap holds only once calls have begun to wait."""
+    running, now = expert.in_flight, time.monotonic()
+    if len(running) >= limits.expert_calls and now - next(iter(running.values())) >= _SLOW_SECONDS:
+        raise ExpertError(f"it is busy with {len(running)} other questions, so try again shortly")
+    running[key := object()] = now
+    try:
+        yield
+    finally:
+        del running[key]
 
 
 def explain_fault(expert: AnyExpert, error: Exception) -> str:
@@ -61,13 +76,15 @@ class Briefings:
             if briefs:
                 yield Status(expert.name, f"Searching {expert.name}…")
             async with asyncio.timeout(limits.briefing_seconds):
-                briefing = self.found[expert.name] = await expert.brief(turn) or Briefing()
+                with occupying(expert, limits) if briefs else nullcontext():
+                    briefing = self.found[expert.name] = await expert.brief(turn) or Briefing()
             if not briefs and not waited:
                 return
-            detail = _describe(briefing)
+            step = Step(expert.name, "brief", _describe(briefing))
         except Exception as error:
-            detail = self.failed[expert.name] = explain_fault(expert, error)
-        yield Step(expert.name, "brief", detail, round((time.monotonic() - started) * 1000), expert.name in self.failed)
+            self.failed[expert.name] = explain_fault(expert, error)
+            step = Step(expert.name, "brief", self.failed[expert.name], failed=True, error=type(error).__name__)
+        yield replace(step, elapsed_ms=round((time.monotonic() - started) * 1000))
 
 
 def _describe(briefing: Briefing) -> str:

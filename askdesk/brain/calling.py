@@ -10,7 +10,8 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from askdesk.brain.briefing import explain_fault
+from askdesk.brain import clarifying
+from askdesk.brain.briefing import explain_fault, occupying
 from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.confirmation import is_confirmation
 from askdesk.brain.draft import Draft
@@ -48,6 +49,8 @@ class Toolbox:
                 call.result = f"Error: at most {_MOST_CALLS} calls run at once."
             elif expert := self.offer.owners.get(call.tool):
                 jobs.append((call, expert, partial(expert.call, turn, call.tool, call.arguments)))
+            elif call.tool == clarifying.ASK.name and self.offer.may_ask:
+                clarifying.ask(call)
             elif call.tool == FINDER.name and self.offer.crowded:
                 call.result = await self.offer.find(str(call.arguments.get("need", "")))
             else:
@@ -59,6 +62,9 @@ class Toolbox:
 
     async def resume(self, call: OpenCall, asked: Asked, reply: str) -> AsyncGenerator[Status | Step | Notice]:
         call.asked = None
+        if not call.expert:
+            clarifying.hear(call, reply)
+            return
         if not (expert := next((each for each in self._team.experts if each.name == asked.expert), None)):
             call.result = f"Error: {asked.expert} is no longer available to this asker, so nothing was done."
             return
@@ -87,29 +93,25 @@ class Toolbox:
     async def _attempt(
         self, call: OpenCall, expert: AnyExpert, start: Callable[[], Work], outcomes: dict[str, Outcome]
     ) -> AsyncIterator[Status | Step | Notice]:
-        started = time.monotonic()
+        started, limits, kind = time.monotonic(), self._team.settings.limits, ""
         yield Status(expert.name, f"Asking {expert.name}…")
         try:
             if expert.name in self._team.faults:
                 raise ExpertError("it could not open its source")
-            async with asyncio.timeout(self._team.settings.limits.tool_seconds):
+            async with asyncio.timeout(limits.tool_seconds):
                 await expert.usable.wait()
-                async for event in start():
-                    if isinstance(event, Status | Step | Notice):
-                        yield event
-                    else:
-                        outcomes[call.id] = event
+                with occupying(expert, limits):
+                    async for event in start():
+                        if isinstance(event, Status | Step | Notice):
+                            yield event
+                        else:
+                            outcomes[call.id] = event
             outcomes.setdefault(call.id, Result())
-        except ValidationError as error:
-            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            call.result = f"Error: bad arguments. {'; '.join(problems)}"
-        except Feedback as error:
-            call.result = f"Error: {error}"
         except Exception as error:
-            call.result = f"Error: {expert.name} failed: {explain_fault(expert, error)}"
+            call.result, kind = f"Error: {_explain(expert, error)}", type(error).__name__
         tool = "" if call.tool == expert.name else call.tool
         detail = f"{tool} {json.dumps(call.arguments, ensure_ascii=False)} {call.result}".strip()
-        yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), failed=bool(call.result))
+        yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), bool(kind), error=kind)
 
     def _record(self, call: OpenCall, expert: str, outcome: Outcome) -> None:
         draft, call.expert = self._draft, expert
@@ -123,7 +125,7 @@ class Toolbox:
         detail = ""
         if isinstance(outcome, Reply):
             detail = outcome.detail
-            call.reply = replace(outcome, tables=tuple(replace(table, csv=None) for table in outcome.tables))
+            call.reply = _storable(outcome)
         passages = show_passages(draft.notes, draft.notes.number(outcome.passages))
         words = as_data(clip("\n".join(filter(None, [text, detail])), _LONGEST_RESULT))
         call.result = "\n".join(filter(None, [words, passages])) or "Nothing found."
@@ -144,3 +146,17 @@ class Toolbox:
                 return
             notes.confirmations.append(pause.question)
         call.asked = Asked(expert=call.expert, question=pause.question, choices=pause.choices, state=pause.state)
+        if pause.said:  # It comes from a nested draft, whose guard it has passed.
+            call.asked.said = _storable(pause.said)
+            self._draft.links.allow(unescape(without_code(f"{pause.said.text} {pause.question}")))
+
+
+def _explain(expert: AnyExpert, error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        return f"bad arguments. {'; '.join(problems)}"
+    return str(error) if isinstance(error, Feedback) else f"{expert.name} failed: {explain_fault(expert, error)}"
+
+
+def _storable(reply: Reply) -> Reply:
+    return replace(reply, tables=tuple(replace(table, csv=None) for table in reply.tables))

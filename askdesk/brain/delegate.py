@@ -17,11 +17,19 @@ from askdesk.brain.message import Message
 from askdesk.brain.notes import Notes
 from askdesk.brain.team import Team
 from askdesk.events import Done, Text
-from askdesk.expert import Expert, Outcome, Pause, Result, S, Tool, Turn, Work
+from askdesk.expert import Expert, Outcome, Pause, Reply, Result, S, Tool, Turn, Work
 
 
 class _Arguments(BaseModel):
     question: str = Field(min_length=1, description="The whole question, which must stand on its own.")
+
+
+def pause_of(done: Done, notes: Notes) -> Pause:
+    """A nested turn that has paused, as its caller sees it."""
+    assert done.question
+    before = done.text.removesuffix(done.question.text).strip()
+    said = Reply(before, tuple(each.passage for each in done.citations), done.tables) if before else None
+    return Pause(done.question.text, done.question.choices, notes.model_dump(mode="json"), said)
 
 
 class Delegate(Expert[S]):
@@ -52,7 +60,7 @@ class Delegate(Expert[S]):
                     yield event
         done = draft.done()
         if done.question:
-            yield Pause(done.question.text, done.question.choices, notes.model_dump(mode="json"))
+            yield pause_of(done, notes)
         elif done.text == CANCELLED.text:  # It ends the outer turn too, whose model might otherwise try again.
             yield CANCELLED
         else:

@@ -12,7 +12,7 @@ from askdesk.brain.notes import OpenCall, Round
 from askdesk.brain.panel import AnyExpert
 from askdesk.brain.team import Team
 from askdesk.events import Done
-from askdesk.expert import Briefing, ExpertSettings, Reply, Turn
+from askdesk.expert import Briefing, ExpertSettings, Reply, Tool, Turn
 
 
 def directly(inquiry: Inquiry) -> Inquiry:
@@ -43,12 +43,17 @@ class _Spokesman(Delegate[ExpertSettings]):
     def examples(self, asker: Asker) -> Sequence[str]:
         return self._expert.examples(asker)
 
+    def tools(self, turn: Turn) -> Sequence[Tool]:
+        return [
+            replace(it, description=f"{it.description}\nIt answers the asker itself.") for it in super().tools(turn)
+        ]
+
     async def brief(self, turn: Turn) -> Briefing:
         """The model learns who has found something, but not what: it is not the one to answer."""
         found = self._briefing = await self._expert.brief(turn) or Briefing()
-        hint = "It has found something that may fit. Call it, and it answers the asker."
+        hint = "It has passages that may fit." if found.passages else "It can look things up." if found.text else ""
         reply = found.reply and replace(found.reply, text=f"{label(self.name)}\n\n{found.reply.text}")
-        return replace(found, text=hint if found.passages or found.score else "", passages=(), reply=reply)
+        return replace(found, text=hint, passages=(), reply=reply)
 
     async def quote(self, turn: Turn, briefing: Briefing) -> Reply | None:
         return await self._expert.quote(turn, self._briefing)

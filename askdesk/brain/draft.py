@@ -1,5 +1,6 @@
 """The answer as it is written: guarded text, its citations and tables, and what it took."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 
@@ -61,6 +62,15 @@ class Draft:
             yield from self.say(notice.text)
             self._notices[notice.text] = self.text[before:]
 
+    def withdraw(self) -> Iterator[Text]:
+        """Take back all but the notices."""
+        notices, self._notices, shown, self.text = list(self._notices), {}, self.text, ""
+        self._guard, self._shown = Guard(self.links, self._cite), {}
+        for notice in notices:
+            list(self.notify(Notice(notice)))
+        if self.text != shown:
+            yield Text(self.text, anew=True)
+
     def reply(self, expert: str, reply: Reply) -> Iterator[Text]:
         self.experts.append(expert)
         self.tables += reply.tables
@@ -96,17 +106,24 @@ class Draft:
 
     def _cite(self, written: Sequence[int]) -> list[int] | None:
         passages = self.notes.passages
-        if not passages and len(written) > 1:
-            return None  # With nothing to cite, "[1, 2, 3]" is a list.
+        if self._is_no_citation(written):
+            return None
         for number in written:
             if 1 <= number <= len(passages) and len(self._shown) < _MOST_CITATIONS:
                 self._shown.setdefault(number, len(self._shown) + 1)
         return [self._shown[number] for number in dict.fromkeys(written) if number in self._shown]
 
+    def _is_no_citation(self, written: Sequence[int]) -> bool:
+        """An index, a range or an error code must not be dropped as an invented citation is."""
+        last, count = max(written), len(self.notes.passages)
+        if 0 in written or last >= 100 or (len(written) > 1 and min(written) > count):
+            return True
+        return last > count and self.links.mentions(f"{last}" if last > count + 5 else f"[{last}]")
+
     def _follow_ups(self) -> tuple[str, ...]:
         # A click sends it as the asker's own words, so it must be a plain question: no command, no link.
         offered = [aside.removeprefix("next:") for aside in self._guard.asides if aside.startswith("next:")]
-        questions = dict.fromkeys(each.strip() for each in "|".join(offered).split("|"))
+        questions = dict.fromkeys(each.strip() for each in re.split(r"[|\n]", "|".join(offered)))
         return tuple(
             q for q in questions if q.endswith(("?", "？", "؟")) and len(q) <= 100 and not looks_like_a_link(q)
         )

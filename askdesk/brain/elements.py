@@ -20,7 +20,7 @@ def element(tag: str, text: str) -> str:
 
 def show_passages(notes: Notes, numbers: Sequence[int]) -> str:
     shown = []
-    for number in numbers:
+    for number in dict.fromkeys(numbers):  # Several queries can find the same one.
         it = notes.passages[number - 1]
         title = it.title if it.url == it.source else ""  # A file's title is in its name; a page's is not.
         facts = {"source": it.source, "title": title, "page": it.page, "place": it.place}

@@ -17,6 +17,9 @@ _UNSPACED = r"\u0e00-\u0e7f\u2e80-\u300f\u3011-\ua4cf\uf900-\uffef"  # Scripts t
 _NUMBERS = r"\s*\^?\d{1,3}(?:\s*[,;–-]\s*\d{1,3}){0,19}\s*"
 _LABEL = r"[^\[\]\n]{0,300}"
 _TARGET = r"(?:[^\s()<>]|\([^\s()]*\)){0,2000}"
+_NEXT = r"next:[\s\S]{0,600}"
+_FACTOR = r"\d[\d.,]{0,12}[a-z ]?"
+_MATHS_START = rf"(?![A-Z]{{3}} ?\d)(?:[A-Za-z\\^]|{_FACTOR}(?:\^|\\[A-Za-z%,]))"
 _WORD = rf"(?!\$)(?:[^\s`\[\]【<$|!\\{_UNSPACED}]|!(?!\[)|\\(?![(\[<])[!-~]?|(?<=[\w?&=/])\$){{1,2000}}"
 
 # Each rule: the method that writes it, its pattern, and the pattern of a beginning that needs more text to tell.
@@ -34,17 +37,18 @@ _RULES = [
         ("citation", rf"[\[【]({_NUMBERS})(?:†[^】\n]{{0,80}})?[\]】]", r"【[^】\n]{0,100}|\[[\s\d,;^–-]{0,100}"),
         ("bracketed_number", rf"\\\[({_NUMBERS})\\?\]", ""),
         ("code", r"(`+)(?!`)([^\n]{1,500}?)(?<!`)\1(?=[^`])", r"`[^\n]{0,520}"),
-        ("aside", r"<<(next:[^\n]{0,400}?|unanswered)>>", r"<(?:<[^\n]{0,410})?"),
+        ("aside", rf"(?i)<< ?({_NEXT}?|unanswered) ?>>", rf"<(?i:<[^\n]{{0,15}}|< ?{_NEXT}.{{0,3}})?"),
+        ("aside", rf"(?i)<< ?({_NEXT}?|unanswered)>?\s*\Z", ""),  # Left open at the very end.
         ("autolink", r"<(https?://[^\s<>]{1,2000})>", r"<[^\s<>]{0,2010}"),
         ("line_break", r"<br ?/?>", r"<br /?"),
         ("maths", r"\$\$([^`]{1,600}?)\$\$", r"\$(?:\$[^`]{0,602})?"),
         ("maths", r"\\\(([^`\n]{1,600}?)\\\)", r"\\\([^`\n]{0,602}"),
         ("maths", r"\\\[([^`]{1,600}?)\\\]", r"\\\[[^`]{0,602}"),
-        # A price is "$5" or "$ 5". Maths starts with a letter or a macro, or reaches a macro with no space.
+        # A price is "$5" or "$ 5". Maths starts with a letter or a macro, or has a macro or power after a number.
         (
             "maths",
-            r"\$((?:[A-Za-z]|\d{0,9}[\\^])(?:[^$`\n]{0,200}[^$`\s])?)\$(?=\D)",
-            r"\$(?:\d{1,9}|(?:[A-Za-z]|\d{0,9}[\\^])[^$`\n]{0,201}\$?)",
+            rf"\$({_MATHS_START}(?:[^$`\n]{{0,200}}[^$`\s])?)\$(?=\D)",
+            rf"\$(?:{_FACTOR}\\?|{_MATHS_START}[^$`\n]{{0,201}}\$?)",
         ),
         ("angle", r"\\?<(?=([\s\S]))", r"\\?<"),
         ("backticks", r"`+", ""),
@@ -254,7 +258,9 @@ class Guard:
         for first, last in re.findall(r"(\d+)(?:\s*[–-]\s*(\d+))?", found[1]):
             written.extend(range(int(first), max(int(first), min(int(last or 0), int(first) + 20)) + 1))
         shown = self._cite(written)
-        if shown is None:
+        if shown is None and len(written) == 1:
+            self._put_code(f"[{written[0]}]")
+        elif shown is None:
             self._put(f"[{' '.join(found[1].split())}]")
         elif shown:
             for number in shown:
@@ -275,7 +281,7 @@ class Guard:
         return None
 
     def _write_aside(self, found: re.Match[str]) -> None:
-        self.asides.append(found[1])
+        self.asides.append(found[1][:4].lower() + found[1][4:] if ":" in found[1] else found[1].lower())
         self._apart = True
 
     def _write_autolink(self, found: re.Match[str]) -> None:

@@ -1,12 +1,13 @@
 """Keeping a conversation's history within its budget."""
 
 import re
-import secrets
 from collections.abc import Sequence
+from functools import partial
 
 from askdesk.asker import Asker
 from askdesk.brain.notes import Notes
-from askdesk.markdown import CODE, clip
+from askdesk.events import Table
+from askdesk.markdown import CODE, clip, code
 from askdesk.state.conversation import Call, Conversation, Exchange, OpenConversation
 
 _MOST_EXCHANGES = 40
@@ -56,12 +57,9 @@ def without_citations(answer: str) -> str:
     return re.sub(rf"{CODE}| ?\[\d{{1,2}}\]", lambda found: found[0] if found[1] else "", answer)
 
 
-def record(
-    conversation: OpenConversation, asker: Asker, notes: Notes, answer: str, sources: Sequence[str] = ()
-) -> None:
-    """Add a turn. With no model to summarise the oldest, they are dropped."""
-    exchange = Exchange(
-        id=secrets.token_hex(6),
+def exchange_of(asker: Asker, notes: Notes, answer: str, sources: Sequence[str] = ()) -> Exchange:
+    return Exchange(
+        id=notes.id,
         user=asker.id,
         name=asker.name,
         member=asker.member,
@@ -72,10 +70,26 @@ def record(
         reply=clip(notes.reply, 200),
     )
 
-    def add(it: Conversation) -> None:
-        it.history = newest_within([*it.history, exchange][-_MOST_EXCHANGES:], _MOST_TOKENS)
 
-    conversation.edit(add)
+def add(conversation: Conversation, exchange: Exchange) -> None:
+    """In place of an earlier state of the same turn. With no model to summarise the oldest, they are dropped."""
+    others = [each for each in conversation.history if each.id != exchange.id]
+    conversation.history = newest_within([*others, exchange][-_MOST_EXCHANGES:], _MOST_TOKENS)
+
+
+def record(
+    conversation: OpenConversation, asker: Asker, notes: Notes, answer: str, sources: Sequence[str] = ()
+) -> None:
+    conversation.edit(partial(add, exchange=exchange_of(asker, notes, answer, sources)))
+
+
+def with_tables(answer: str, tables: Sequence[Table]) -> str:
+    """Where no tool's result holds the rows, "the second one" would otherwise refer to nothing."""
+    for table in tables:
+        rows = "\n".join(" | ".join(map(str, row)) for row in [table.columns, *table.rows[:20]])
+        shown = code(f"{clip(table.query, 600)}\n\n{clip(rows, 1500)}")
+        answer += f"\n\n(Code showed the asker this query and its result:){shown}"
+    return answer.strip()
 
 
 def _for_history(call: Call) -> Call:

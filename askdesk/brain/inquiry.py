@@ -3,17 +3,18 @@
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from askdesk.brain.briefing import Briefings
 from askdesk.brain.calling import Toolbox
 from askdesk.brain.draft import Draft
 from askdesk.brain.help import NO_ACCESS, describe_experts
+from askdesk.brain.leader import Leader
 from askdesk.brain.message import Message
 from askdesk.brain.notes import Briefed, Round
 from askdesk.brain.offer import Offer
 from askdesk.brain.panel import examples
-from askdesk.brain.quoting import answer_by_quoting, is_small_talk
+from askdesk.brain.quoting import NOT_FOUND, answer_by_quoting, is_small_talk
 from askdesk.brain.team import Team
 from askdesk.errors import ModelFailure
 from askdesk.events import Status, Step, Text
@@ -34,8 +35,12 @@ class Inquiry:
     summary: str = ""
     history: Sequence[Exchange] = ()
     heading: Notice | None = None
+    leader: Leader[Any] | None = None
 
-    async def run(self) -> AsyncGenerator[Status | Step | Notice | Text]:
+    def run(self) -> AsyncGenerator[Status | Step | Notice | Text]:
+        return self.leader.lead(self.turn, self.draft) if self.leader else self._inquire()
+
+    async def _inquire(self) -> AsyncGenerator[Status | Step | Notice | Text]:
         draft, briefings = self.draft, Briefings(self.team.experts)
         if introduction := self._nothing_to_work_on():
             draft.suggestions = examples(self.team.experts, self.turn.asker)
@@ -83,10 +88,14 @@ class Inquiry:
                     async for event in events:
                         yield event
             except ModelFailure as failure:
-                outage = f"{failure}{' (it may be unable to see images)' if self.message.images else ''}"
+                outage = f"{failure.sentence}{' (it may be unable to see images)' if self.message.images else ''}"
                 draft.fit_for_history = not failure.would_recur
-            if draft.answer and not outage:
+            if not outage:
+                for text in () if draft.answer else draft.say(NOT_FOUND):  # It wrote only its mark.
+                    yield text
                 return
+            for text in draft.withdraw():
+                yield text
         async for text in answer_by_quoting(
             draft, self.turn, briefings, name=self.team.settings.bot.name, outage=outage
         ):
@@ -100,7 +109,7 @@ class Inquiry:
         from askdesk.brain.prompt import Prompt
 
         team, turn, limits = self.team, self.turn, self.team.settings.limits
-        offer = Offer(team.experts, turn, team.ranker, most=limits.tools_offered)
+        offer = Offer(team.experts, turn, team.ranker, most=limits.tools_offered, may_ask=team.settings.bot.clarify)
         if offer.crowded:
             recent: list[Round | Exchange] = [*self.draft.notes.rounds, *self.history[-1:]]
             briefed = [expert.name for expert, found in briefings.best_first() if found.passages or found.score]
@@ -137,7 +146,9 @@ class Inquiry:
 
     def _offer_contacts(self) -> Iterator[Text]:
         draft = self.draft
-        contacts = dict.fromkeys(expert.settings.contact for expert in self.team.experts if expert.settings.contact)
+        # If the model took the question to the web, say, it is none of the personnel office's business.
+        asked = [expert for expert in self.team.experts if expert.name in draft.experts] or self.team.experts
+        contacts = dict.fromkeys(expert.settings.contact for expert in asked if expert.settings.contact)
         if draft.unanswered and contacts and not any(contact in unescape(draft.text) for contact in contacts):
             yield from draft.say(f"You can also ask {' or '.join(map(escape, contacts))}.")
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage, HumanMessage
 
@@ -14,7 +15,7 @@ from askdesk.errors import ModelFailure
 from askdesk.events import MODEL_CALL, Question, Status, Step, Text
 from askdesk.expert import Notice, Reply
 from askdesk.models.chat import ChatModel, Completion
-from askdesk.models.failures import TooLong
+from askdesk.models.failures import NotCalled, TooLong
 
 _MOST_SQUEEZE = 2
 _NOT_JSON = "the arguments were not a JSON object. Call the tool again."
@@ -54,10 +55,11 @@ class Loop:
         """The rest of the answer, if the round's experts have paused or ended the turn."""
         draft = self._draft
         if (held := draft.notes.held_up()) and held.asked:
+            said = list(draft.reply(held.asked.expert, held.asked.said)) if held.asked.said else []
             texts = list(draft.say(held.asked.question))
             guarded = "".join(each.text for each in texts).strip()
             draft.question = Question(held.asked.expert, guarded, held.asked.choices)
-            return texts
+            return said + texts
         calls = draft.notes.rounds[-1].calls
         outcomes = [(call.expert, self._toolbox.outcomes.get(call.id, call.reply)) for call in calls]
         replies = [(expert, outcome) for expert, outcome in outcomes if isinstance(outcome, Reply)]
@@ -70,6 +72,7 @@ class Loop:
     async def _ask_model(self, *, may_call: bool) -> AsyncGenerator[Step | Text]:
         draft, tools = self._draft, self._toolbox.offer.schemas
         started, written, rounds = time.monotonic(), len(draft.text), len(draft.notes.rounds)
+        step = Step("model", MODEL_CALL, model=self._model.settings.name)
         while True:
             messages = self._prompt.messages(draft.notes, tools, squeeze=self._squeeze)
             if not may_call:
@@ -77,20 +80,28 @@ class Loop:
             try:
                 async with aclosing(self._model.stream(messages, tools, may_call=may_call)) as stream:
                     async for piece in stream:
+                        if isinstance(piece, str) and step.first_text_ms is None:
+                            step = replace(step, first_text_ms=_since(started))
                         for event in (
-                            draft.write(piece) if isinstance(piece, str) else self._take(piece, started, may_call)
+                            draft.write(piece) if isinstance(piece, str) else self._take(piece, step, started, may_call)
                         ):
                             yield event
                 break
             except ModelFailure as failure:
-                yield Step("model", MODEL_CALL, str(failure), _since(started), failed=True)
+                if not isinstance(failure, NotCalled):
+                    yield replace(
+                        step, detail=str(failure), error=str(failure), elapsed_ms=_since(started), failed=True
+                    )
                 if not isinstance(failure, TooLong) or self._squeeze == _MOST_SQUEEZE:
                     raise
                 self._squeeze += 1
+        cut = isinstance(piece, Completion) and piece.cut
         if len(draft.text) == written and len(draft.notes.rounds) == rounds and not draft.unanswered:
-            raise ModelFailure("gave no answer")
+            raise ModelFailure(
+                "reached its length limit (max_tokens) before it had an answer" if cut else "gave no answer"
+            )
 
-    def _take(self, completion: Completion, started: float, may_call: bool) -> Iterator[Step | Text]:
+    def _take(self, completion: Completion, step: Step, started: float, may_call: bool) -> Iterator[Step | Text]:
         draft, message = self._draft, completion.message
         yield from draft.end_paragraph()
         # LangChain mends arguments that were cut off, and half a query can run and give a wrong figure.
@@ -98,11 +109,12 @@ class Loop:
         if calls:
             intact = [call.id for call in calls] == [call["id"] for call in message.tool_calls]
             draft.notes.rounds.append(Round(calls=calls, message=message if intact else None))
-        elif completion.cut and draft.text:
+        elif completion.cut and draft.answer:
             yield from draft.say("*The answer was cut short: it reached the model's length limit.*")
-        usage = message.usage_metadata
-        tokens = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
-        yield Step("model", MODEL_CALL, ", ".join(c.tool for c in calls) or "answer", _since(started), False, *tokens)
+        if usage := message.usage_metadata:
+            step = replace(step, input_tokens=usage["input_tokens"], output_tokens=usage["output_tokens"])
+        detail = ", ".join(call.tool for call in calls) or "answer"
+        yield replace(step, detail=detail, elapsed_ms=_since(started), model=completion.model)
 
 
 def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:

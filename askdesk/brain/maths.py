@@ -15,6 +15,7 @@ def plain_maths(latex: str) -> str:
 
     text = _SCRIPT.sub(lambda it: (it[2] or it[3]).translate(_RAISED if it[1] == "^" else _LOWERED), latex)
     text = _LONG_SCRIPT.sub(r"^(\1)", re.sub(r"(?<!\\)%", r"\\%", text))
+    text = re.sub(r"(?<= )(\\[a-z]+) ", r"\1{} ", text)  # Or "2 \times x" would lose its second space.
     # pylatexenc writes \frac{a+b}{c} as a+b/c, which is another number.
     while _FRACTION.search(text):
         text = _FRACTION.sub(lambda it: f"{_bracketed(it[1])}/{_bracketed(it[2])}", text)

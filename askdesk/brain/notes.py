@@ -1,6 +1,7 @@
 """What a turn has gathered so far. It is plain JSON, so a paused turn is stored as its notes."""
 
 import re
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,7 @@ class Asked(BaseModel):
     question: str
     choices: tuple[str, ...] = ()
     state: JsonValue = None
+    said: Reply | None = None
 
 
 class OpenCall(Call):
@@ -45,8 +47,12 @@ class Briefed(BaseModel):
 
 
 class Notes(BaseModel):
+    id: str = Field(default_factory=lambda: secrets.token_hex(6))
+    """That of its exchange in the history."""
     question: str
     named: frozenset[str] = frozenset()
+    leader: str = ""
+    """The expert that has taken the turn over."""
     quoted: str = ""
     """The message that the asker replied to."""
     briefings: list[Briefed] = Field(default_factory=list)

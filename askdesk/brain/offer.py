@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from askdesk.brain.clarifying import ASK
 from askdesk.brain.panel import AnyExpert
 from askdesk.brain.ranker import Ranker, as_words
 from askdesk.expert import Tool, Turn
@@ -17,7 +18,9 @@ _FOUND_AT_ONCE = 5
 
 
 class Offer:
-    def __init__(self, experts: Sequence[AnyExpert], turn: Turn, ranker: Ranker, *, most: int) -> None:
+    def __init__(
+        self, experts: Sequence[AnyExpert], turn: Turn, ranker: Ranker, *, most: int, may_ask: bool = False
+    ) -> None:
         self.owners: dict[str, AnyExpert] = {}
         """By tool. It holds all that the asker may use, shown or not."""
         self._tools: list[Tool] = []
@@ -26,7 +29,8 @@ class Offer:
                 if self.owners.setdefault(tool.name, expert) is expert:
                     self._tools.append(tool)
         self._ranker = ranker
-        self._most = most
+        self.may_ask = may_ask and bool(self._tools) and ASK.name not in self.owners
+        self._most = most - self.may_ask
         # A list that changes with the question costs the provider's cache, so a few too many are put up with.
         self.crowded = len(self._tools) > 2 * most
         self._shown = set() if self.crowded else set(self.owners)
@@ -34,6 +38,7 @@ class Offer:
     @property
     def schemas(self) -> list[dict[str, Any]]:
         tools = [tool for tool in self._tools if tool.name in self._shown] + ([FINDER] if self.crowded else [])
+        tools += [ASK] if self.may_ask else []
         return [
             {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
             for t in tools
@@ -48,6 +53,10 @@ class Offer:
         likely = dict.fromkeys([*(name for name in used if name in self.owners), *own])
         self._shown = set(list(likely)[: self._most // 2])
         await self._add(question, self._most - 1 - len(self._shown))
+
+    async def warm_up(self) -> None:
+        if self.crowded:
+            await self._ranker.learn([_about(tool) for tool in self._tools], seconds=60)
 
     async def find(self, need: str) -> str:
         return f"These tools are now offered too: {', '.join(await self._add(need, _FOUND_AT_ONCE))}."

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from askdesk.asker import Asker
 from askdesk.brain.elements import as_data, element, show_passages
-from askdesk.brain.history import estimate_tokens, newest_within
+from askdesk.brain.history import estimate_tokens, newest_within, weigh
 from askdesk.brain.message import Image
 from askdesk.brain.notes import Notes
 from askdesk.brain.panel import AnyExpert
@@ -23,6 +23,7 @@ from askdesk.settings.tables import BotSettings
 from askdesk.state.conversation import Call, Exchange
 
 _ROOM_FOR_THE_ANSWER = 1000
+_TIGHTEST = 4
 
 
 @cache
@@ -43,18 +44,21 @@ class Prompt:
 
     def messages(self, notes: Notes, tools: Sequence[dict[str, Any]], *, squeeze: int = 0) -> list[BaseMessage]:
         """Each step of `squeeze` leaves more out, for a model whose context has turned out too small."""
-        system, latest = self._system(), self._latest(notes, squeeze)
-        results = "".join(call.result for each in notes.rounds for call in each.calls)
-        taken = estimate_tokens(system + latest + results + json.dumps(tools))
-        room = self.model.context_tokens - taken - (self.model.max_tokens or _ROOM_FOR_THE_ANSWER)
+        system, model = self._system(), self.model
+        free = model.context_tokens - estimate_tokens(system + json.dumps(tools))
+        free -= model.max_tokens or _ROOM_FOR_THE_ANSWER
+        # A follow-up means nothing without the turn before it, so that goes before all but the best passages.
+        reserved = min(sum(map(weigh, self.history[-1:])), model.history_tokens, model.context_tokens // 8)
+        for level in range(squeeze, _TIGHTEST + 1):
+            latest = self._latest(notes, level)
+            rounds = [message for each in notes.rounds for message in _calls(each.calls, each.message, level)]
+            if (room := free - estimate_tokens(latest + "".join(each.text for each in rounds))) >= reserved:
+                break
         messages: list[BaseMessage] = [SystemMessage(system)]
-        for exchange in newest_within(self.history, min(room, self.model.history_tokens) // 8**squeeze):
+        for exchange in newest_within(self.history, min(max(room, reserved), model.history_tokens) // 8**squeeze):
             messages.append(HumanMessage(self._said(exchange.name, exchange.question)))
             messages += [*_calls(exchange.calls), AIMessage(exchange.answer)]
-        messages.append(self._with_images(latest))
-        for each in notes.rounds:
-            messages += _calls(each.calls, each.message, squeeze)
-        return messages
+        return [*messages, self._with_images(latest), *rounds]
 
     def _system(self) -> str:
         experts = [

@@ -8,13 +8,24 @@ from askdesk.brain.draft import Draft
 from askdesk.brain.help import label
 from askdesk.brain.panel import AnyExpert, examples
 from askdesk.events import Text
-from askdesk.expert import Reply, Turn
+from askdesk.expert import Notice, Reply, Turn
 from askdesk.markdown import clip, escape, unescape
 
-_GREETING = re.compile(
-    r"(hi|hello|hey|hei|hallo|hola|good (morning|afternoon|evening)|who are you|what('s| is) your name)( there)?", re.I
+NOT_FOUND = "Not found: I could not find an answer to that in my sources."
+_HELLO = r"(hi|hello|hey|hei|hallo|hola|good (morning|afternoon|evening))( there)?"
+_ABOUT_ITSELF = r"who are you|what('s| is) your name|what (can you do|can you help (me )?with|do you know)"
+_GREETING = re.compile(rf"{_HELLO}|({_HELLO}[,!.]? )?({_ABOUT_ITSELF})", re.I)
+_THANKS = re.compile(
+    r"((ok(ay)?|great),? )?((many )?thanks( a lot)?|thank you( very much)?|thx|ok(ay)?|great|bye)"
+    r"([,!.]? (that|this)( helps| helped|('s| is| was) (all|helpful)))?",
+    re.I,
 )
-_THANKS = re.compile(r"(ok(ay)?,? )?((many )?thanks( a lot)?|thank you( very much)?|thx|ok(ay)?|great|bye)", re.I)
+
+
+def past_greeting(question: str, name: str) -> str:
+    """Of "Hi Jarvis, what is 2 + 2?", the part that an expert can look up."""
+    greeting = re.match(rf"{_HELLO}(,? {re.escape(name)})?[,!.]\s+(?=\S)", question, re.I)
+    return question[greeting.end() :] if greeting and not is_small_talk(question, name) else question
 
 
 def is_small_talk(question: str, name: str) -> bool:
@@ -28,10 +39,12 @@ def _bare(question: str, name: str) -> str:
 async def answer_by_quoting(
     draft: Draft, turn: Turn, briefings: Briefings, *, name: str, outage: str = ""
 ) -> AsyncIterator[Text]:
-    """`outage` completes "The language model ...", if there is one and it failed."""
-    reason = f"The language model {outage}, so " if outage else ""
+    """`outage` is the sentence that says why the model, if there is one, gave no answer."""
+    reason = f"{outage}, so " if outage else ""
     if draft.resumed:  # The asker must learn what came of the thing that they confirmed.
         texts = [*draft.say(f"{reason}here is what the expert reported: {escape(draft.resumed)}")]
+    elif draft.tables:
+        texts = [*draft.notify(Notice(f"{reason}I can only show the result of its last query."))]
     elif replies := await _quotes(turn, briefings, name) or _from_tools(draft):
         texts = [*_quote(draft, turn, replies, reason)]
     else:
@@ -66,9 +79,9 @@ def _from_tools(draft: Draft) -> dict[str, Reply]:
 
 def _quote(draft: Draft, turn: Turn, replies: Mapping[str, Reply], reason: str) -> Iterator[Text]:
     if any(reply.passages for reply in replies.values()):
-        yield from draft.say(f"{reason}I am quoting the best match:")
+        yield from draft.notify(Notice(f"{reason}I am quoting the best match:"))
     elif reason:
-        yield from draft.say(f"{reason}this is what I found without it:")
+        yield from draft.notify(Notice(f"{reason}this is what I found without it:"))
     for expert, reply in replies.items():
         if len(turn.named) > 1:
             yield from draft.say(label(expert))
@@ -81,7 +94,7 @@ def _decline(draft: Draft, turn: Turn, briefings: Briefings, name: str, reason: 
     nearby = [question for _, briefing in briefings.best_first() for question in briefing.suggestions]
     draft.suggestions = tuple(dict.fromkeys([*nearby, *examples(briefings.experts, turn.asker)]))
     if reason:
-        yield from draft.say(f"{reason}I could only search my sources.")
+        yield from draft.notify(Notice(f"{reason}I could only search my sources."))
     if _THANKS.fullmatch(_bare(turn.question, name)):
         yield from draft.say("You are welcome.")
         return
@@ -90,11 +103,11 @@ def _decline(draft: Draft, turn: Turn, briefings: Briefings, name: str, reason: 
         return
     for failed, why in briefings.failed.items():
         yield from draft.say(f"I could not use {escape(failed)}: {escape(why.rstrip('.'))}.")
-    if not draft.tables and draft.notes.rounds:
+    if draft.notes.rounds:
         yield from draft.say("I could not finish the answer. Please ask again.")
-    elif not draft.tables:
+    else:
         draft.unanswered = not briefings.failed
-        yield from draft.say(f"Not found: I could not find an answer to that in my sources. {offer(briefings.experts)}")
+        yield from draft.say(f"{NOT_FOUND} {offer(briefings.experts)}")
 
 
 def offer(experts: Sequence[AnyExpert]) -> str:

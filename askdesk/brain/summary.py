@@ -4,6 +4,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from askdesk.brain.history import newest_within, weigh
 from askdesk.brain.prompt import template
+from askdesk.errors import ModelFailure
 from askdesk.markdown import clip
 from askdesk.models.chat import ChatModel
 from askdesk.state.conversation import Conversation
@@ -23,9 +24,16 @@ async def summarise(conversation: Conversation, model: ChatModel, records: Recor
     older = conversation.history[:-kept]
     lines = [f"Summary so far: {conversation.summary}"] if conversation.summary else []
     for each in older:
-        lines += [f"{each.name or 'User'}: {clip(each.question, 2000)}", f"Assistant: {clip(each.answer, 2000)}"]
+        lines.append(f"{each.name or 'User'}: {clip(each.question, 2000)}")
+        lines += [f"Result of {call.tool}: {clip(call.result, 600)}" for call in each.calls[-3:]]
+        lines.append(f"Assistant: {clip(each.answer, 2000)}")
     messages = [SystemMessage(template("summary").substitute()), HumanMessage("\n\n".join(lines))]
-    summary = "".join([piece async for piece in model.stream(messages) if isinstance(piece, str)]).strip()
+    try:
+        summary = "".join([piece async for piece in model.stream(messages) if isinstance(piece, str)]).strip()
+    except ModelFailure as failure:
+        if not failure.would_recur:
+            raise
+        summary = conversation.summary or "Some earlier turns are left out."  # Or each turn would try in vain.
     ids, earlier = [each.id for each in older], conversation.summary
 
     def fold(newest: Conversation) -> None:

@@ -1,5 +1,6 @@
 """Where a provider that speaks OpenAI's protocol is, and how to sign in to it."""
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -45,14 +46,17 @@ async def open_endpoint(
     if provider == "ollama":
         yield Endpoint(base_url or "http://127.0.0.1:11434/v1", api_key or _NO_KEY, official=False)
     elif provider == "openai":
-        base_url = (base_url or environment.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
-        api_key = api_key or environment.get("OPENAI_API_KEY")
+        usual = (environment.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
+        base_url = (base_url or usual).rstrip("/")
+        # The environment's key was not set with this server in mind, so it never crosses a network in the clear.
+        if base_url == usual or re.match(r"https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)", base_url):
+            api_key = api_key or environment.get("OPENAI_API_KEY")
         if not api_key and base_url == _OPENAI:
             raise ConfigError(f"{where}: OpenAI needs a key: set OPENAI_API_KEY in the environment or in .env")
         yield Endpoint(base_url, api_key or _NO_KEY, official=base_url == _OPENAI)
     else:
         resource = base_url or environment.get("AZURE_OPENAI_ENDPOINT")
-        if not resource:
+        if not resource or not resource.startswith(("https://", "http://")):
             raise ConfigError(f"{where}: set AZURE_OPENAI_ENDPOINT to https://NAME.openai.azure.com")
         # The portal shows the address both bare and with the path of a deployment.
         base_url = f"{(resource.rstrip('/') + '/').partition('/openai/')[0].rstrip('/')}/openai/v1"

@@ -11,6 +11,20 @@ from askdesk.errors import ModelFailure
 log = logging.getLogger(__name__)
 
 
+class Outage(ModelFailure):
+    """The provider is the cause, not the request, so another model may do better."""
+
+
+class NotCalled(Outage):
+    """No request went out."""
+
+
+class Resting(NotCalled):
+    @property
+    def sentence(self) -> str:
+        return str(self).rstrip(".")
+
+
 class Filtered(ModelFailure):
     would_recur = True
 
@@ -30,8 +44,7 @@ _REASONS: list[tuple[type[Exception] | tuple[type[Exception], ...], str]] = [
     (exceptions.ModelRateLimitError, "is over its rate limit or quota"),
     (exceptions.ModelAuthenticationError, "refused this bot's credentials"),
     (exceptions.ModelPermissionDeniedError, "refused this bot's credentials"),
-    (exceptions.ModelNotFoundError, "was not found under its configured name"),
-    (exceptions.ModelInvalidRequestError, "refused the request"),
+    (exceptions.ModelNotFoundError, "was not found under its configured name and address"),
     (exceptions.IncompleteStreamError, "broke off before it had finished"),
     (exceptions.ModelConnectionError, "could not be reached"),
 ]
@@ -55,10 +68,16 @@ def explain(error: Exception, *, log_detail: bool) -> ModelFailure:
     ):
         return TooLong()
     if type(error).__module__.startswith("azure."):
-        return ModelFailure("could not be signed in to with Entra ID")
+        return Outage("could not be signed in to with Entra ID")
     if _never_connected(error):
-        return ModelFailure("could not be reached")
-    return ModelFailure(next((reason for kind, reason in _REASONS if isinstance(error, kind)), "is having a fault"))
+        return Outage("could not be reached")
+    if re.search(r"not support (tool|function)|tools? (param|choice)\W.*requires", str(error), re.IGNORECASE):
+        return ModelFailure('cannot call tools (its settings need tools = "text")')
+    if isinstance(error, exceptions.ModelNotFoundError):
+        log.warning("Check the model's name, and its base_url, which for most servers ends in /v1")
+    elif isinstance(error, exceptions.ModelInvalidRequestError):
+        return ModelFailure("refused the request")
+    return Outage(next((reason for kind, reason in _REASONS if isinstance(error, kind)), "is having a fault"))
 
 
 def _never_connected(error: BaseException | None) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import openai
@@ -13,6 +13,7 @@ from langchain_openai import ChatOpenAI
 from askdesk.errors import ConfigError
 from askdesk.models.chat import ChatModel
 from askdesk.models.endpoints import PROVIDERS, Endpoint, open_endpoint
+from askdesk.models.meter import Meter
 from askdesk.models.text_tools import TextToolsModel
 from askdesk.settings import ModelSettings, Settings, did_you_mean
 
@@ -37,14 +38,33 @@ class _OpenAIChat(ChatOpenAI):
 async def _give_up_on_a_long_wait(response: Any) -> None:
     """The SDK would wait up to two minutes for a retry. It obeys this header, which servers use to forbid one."""
     milliseconds, seconds = response.headers.get("retry-after-ms", ""), response.headers.get("retry-after", "")
-    wait = int(milliseconds) / 1000 if milliseconds.isdecimal() else int(seconds) if seconds.isdecimal() else 0
-    if wait > _LONGEST_RETRY_WAIT:
-        response.headers["x-should-retry"] = "false"
+    with suppress(ValueError):
+        if (float(milliseconds) / 1000 if milliseconds else float(seconds)) > _LONGEST_RETRY_WAIT:
+            response.headers["x-should-retry"] = "false"
 
 
 @asynccontextmanager
 async def open_chat_model(
-    model: ModelSettings, settings: Settings, *, table: str = "model", credential: "AsyncTokenCredential | None" = None
+    model: ModelSettings,
+    settings: Settings,
+    *,
+    table: str = "model",
+    credential: "AsyncTokenCredential | None" = None,
+    meter: Meter | None = None,
+) -> AsyncIterator[ChatModel]:
+    async with AsyncExitStack() as stack:
+        chat = await stack.enter_async_context(_open(model, settings, table, credential))
+        chat.meter = meter or chat.meter
+        if model.fallback:
+            chat.fallback = await stack.enter_async_context(
+                open_chat_model(model.fallback, settings, table=f"{table}.fallback", credential=credential, meter=meter)
+            )
+        yield chat
+
+
+@asynccontextmanager
+async def _open(
+    model: ModelSettings, settings: Settings, table: str, credential: "AsyncTokenCredential | None"
 ) -> AsyncIterator[ChatModel]:
     provider, _, name = model.name.partition(":")
     where = f"{settings.origin}: {table}.name"

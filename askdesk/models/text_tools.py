@@ -24,13 +24,13 @@ _UNREADABLE = 'write "Action:" with a tool\'s name and "Action Input:" with one 
 
 
 class TextToolsModel(ChatModel):
-    async def stream(
+    async def _call(
         self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]] = (), *, may_call: bool = True
     ) -> AsyncGenerator[str | Completion]:
         schemas = {tool["function"]["name"]: tool["function"] for tool in tools}
         prompt = merge_message_runs(list(_as_text(messages, schemas)))
         written, answering, completion = "", not tools, Completion(AIMessage(""), cut=False)
-        async with aclosing(super().stream(prompt)) as stream:
+        async with aclosing(super()._call(prompt)) as stream:
             async for piece in stream:
                 if isinstance(piece, Completion):
                     completion = piece

@@ -40,6 +40,9 @@ def load_settings(config: Path | None, *, home: Path | None = None) -> Settings:
     if name := environment.get("ASKDESK_MODEL"):
         ModelSettings.read({"name": name}, where="ASKDESK_MODEL: ", base=base, environment=environment)
         if isinstance(model := tables.setdefault("model", {}), dict):
+            if str(model.get("name", name)).partition(":")[0] != name.partition(":")[0]:
+                for key in ("base_url", "api", "api_key"):  # They belong to the other provider.
+                    model.pop(key, None)
             model["name"] = name
     for variable, (table, key) in _FROM_THE_HOST.items():
         if (value := environment.get(variable)) and isinstance(keys := tables.setdefault(table, {}), dict):
@@ -69,6 +72,8 @@ def _expand(value: Any, environment: Mapping[str, str], where: str) -> Any:
     """Replace each `${NAME}`. It is done after parsing, so that a value can hold quotes and backslashes."""
 
     def look_up(reference: re.Match[str]) -> str:
+        if reference[0].startswith("$$"):
+            return reference[0][1:]
         name = reference[1]
         if name.upper() not in environment:
             near = did_you_mean(name, environment)
@@ -79,4 +84,4 @@ def _expand(value: Any, environment: Mapping[str, str], where: str) -> Any:
         return {key: _expand(item, environment, f"{where}{key}.") for key, item in value.items()}
     if isinstance(value, list):
         return [_expand(item, environment, where) for item in value]
-    return re.sub(r"\$\{(\w+)\}", look_up, value) if isinstance(value, str) else value
+    return re.sub(r"\$?\$\{(\w+)\}", look_up, value) if isinstance(value, str) else value

@@ -1,7 +1,9 @@
 """The base of every table of settings, and its one-line errors."""
 
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -63,7 +65,9 @@ def _describe(error: ErrorDetails) -> tuple[str, str]:
 
 
 def existing(path: Path | str, info: ValidationInfo, what: str = "file or folder") -> Path:
-    found = Path((info.context or {}).get("base", ""), Path(path).expanduser())
+    if re.search(r"[\0-\x1f]", str(path)):
+        raise ValueError("holds a control character: write a Windows path with forward slashes, or in 'single quotes'")
+    found = Path((info.context or {}).get("base", ""), expanduser(path))  # noqa: PTH111 (Path's raises on "~nobody")
     if not found.exists():
         beside = [each.name for each in found.parent.iterdir()] if found.parent.is_dir() else []
         raise ValueError(f'no {what} "{path}"{did_you_mean(found.name, beside) or f" in {found.parent}"}')

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 
@@ -14,6 +15,7 @@ from askdesk.settings.section import Section
 def _web_address(address: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]+(/\S*)?", address):
         raise ValueError("should be an address that starts with https:// or http://")
+    _ = urlsplit(address).port  # It raises on one that is no number.
     return address
 
 
@@ -40,6 +42,8 @@ class BotSettings(Section):
     instructions: str = ""
     welcome: str = ""
     mode: Literal["compose", "direct"] = "compose"
+    program: str = ""
+    clarify: bool = True
     embeddings: Embeddings = "local"
 
 
@@ -55,6 +59,7 @@ class ModelSettings(Section):
     context_tokens: PositiveInt = 100_000
     vision: bool = True
     tools: Literal["native", "text"] = "native"
+    fallback: "ModelSettings | None" = None
 
     @field_validator("name")
     @classmethod
@@ -102,16 +107,25 @@ class CloudSettings(Section):
     file_hosts: tuple[str, ...] = ("*.sharepoint.com", "*.botframework.com", "*.asm.skype.com")
 
 
+class StoreSettings(Section):
+    retention_days: PositiveFloat | None = None
+
+
 class Limits(Section):
     message_characters: PositiveInt = 20_000
     messages_per_minute: PositiveInt = 120
+    visitor_messages_per_minute: PositiveInt = 600
     waiting_messages: PositiveInt = 50
+    turns: PositiveInt = 400
+    waiting_turns: PositiveInt = 2000
+    daily_tokens: PositiveInt | None = None
     upload_megabytes: PositiveFloat = 25
     uploads: PositiveInt = 10
     upload_hours: PositiveFloat = 24
     link_minutes: PositiveFloat = 60
     model_calls: int = Field(6, ge=2)
     tools_offered: int = Field(10, ge=4, le=64)
+    expert_calls: PositiveInt = 100
     briefing_seconds: PositiveFloat = 15
     tool_seconds: PositiveFloat = 120
     turn_seconds: PositiveFloat = 300
@@ -134,6 +148,7 @@ class Settings(Section):
     teams: TeamsSettings = Field(default_factory=TeamsSettings)
     webchat: WebChatSettings = Field(default_factory=WebChatSettings)
     cloud: CloudSettings = Field(default_factory=CloudSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
     limits: Limits = Field(default_factory=Limits)
 
     # Where the settings came from. These are not keys of the file.

@@ -1,13 +1,12 @@
 """Whether what the model is shown holds the right API operation, and the right tool among many.
 
-python -m benchmarks.experts.choosing [QUESTIONS.toml]
+python -m benchmarks.experts.choosing
 
 Tokens are counted with SmolLM2's tokenizer, which is downloaded from Hugging Face.
 """
 
 import asyncio
 import json
-import sys
 import tempfile
 import time
 import tomllib
@@ -22,11 +21,13 @@ from experts.arguments import tool_name
 from tests.desk import ADA, Desk
 from tests.needs import shared_data
 
-QUESTIONS = Path(__file__).with_name("operations.toml")
+
+def lists(briefing, names):
+    return any(f"\n- {name} (" in briefing for name in names)
 
 
 async def operations(desk, embeddings, questions):
-    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")).compile()
     for file, asked in questions.items():
         spec = shared_data(f"openapi/{file}")
         table = f"kind = 'openapi'\nspec = '{spec}'\nbase_url = 'http://127.0.0.1'"
@@ -36,9 +37,11 @@ async def operations(desk, embeddings, questions):
         briefings = {question: await api.brief(Turn(question, ADA)) for question in asked}
         each_ms = (time.process_time() - loaded) / len(asked) * 1000
         texts = {question: briefing.text if briefing else "" for question, briefing in briefings.items()}
-        missed = [q for q, right in asked.items() if not any(f"\n- {name} (" in texts[q] for name in right)]
+        missed = [q for q, right in asked.items() if not lists(texts[q], right)]
+        in_detail = sum(lists(texts[q].partition("\nLess likely")[0], right) for q, right in asked.items())
         tokens = max(len(tokenizer.encode(text).ids) for text in texts.values())
-        print(f"{file}, embeddings {embeddings}: {len(asked) - len(missed)} of {len(asked)}; at most {tokens} tokens")
+        listed = f"{len(asked) - len(missed)} of {len(asked)} listed, {in_detail} with a signature"
+        print(f"{file}, embeddings {embeddings}: {listed}; at most {tokens} tokens")
         print(f"  CPU: {loaded - started:.1f} s to open, {each_ms:.0f} ms a briefing", *missed, sep="\n  missed: ")
 
 
@@ -81,14 +84,17 @@ async def tools(desk, embeddings):
     print(f"  CPU: {times[0]:.1f} s for the first choice, then {median * 1000:.0f} ms", *missed, sep="\n  missed: ")
 
 
-async def main(folder, questions=QUESTIONS):
+async def main(folder):
     desk = Desk(folder, None)
     async with desk.stack:
         for embeddings in ("local", "none"):
-            await operations(desk, embeddings, tomllib.loads(Path(questions).read_text(encoding="utf-8")))
+            for questions in ("operations.toml", "operations-held-out.toml"):
+                print(questions)
+                text = Path(__file__).with_name(questions).read_text(encoding="utf-8")
+                await operations(desk, embeddings, tomllib.loads(text))
             await tools(desk, embeddings)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch), *sys.argv[1:]))
+        asyncio.run(main(Path(scratch)))

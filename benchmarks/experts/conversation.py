@@ -28,6 +28,16 @@ CHAINS = [
     "What is the median of our monthly sales in 2024?",
 ]
 DIRECT = ["docsearch,bing, what is CLP?", "How many vacation days do I get, and how many repairs came in during 2024?"]
+APIS = [
+    "Post 'the build is green' in Discord channel 1187, with a poll on whether to deploy today",
+    "Who has been banned from Discord server 42?",
+    "Get me Kraken's hourly candles for ETH/EUR",
+    "Is the museum open on 1 February 2027?",
+]
+AS_TEXT = [
+    "What were our total sales in 2025 in Swiss francs, at today's rate?",
+    "Use Python to count the r's in strawberry",
+]
 SPINE = [
     "What does PerksPlus cover, and up to what amount?",
     "Does Northwind Standard cover emergency services?",
@@ -54,25 +64,27 @@ async def talk(desk, key, questions):
 
 async def main(folder, url, name="relay"):
     model = f"""
+[limits]
+tool_seconds = 6000
+briefing_seconds = 120
 [model]
 name = "openai:{name}"
 base_url = "{url}"
 timeout = 3000
-[limits]
-tool_seconds = 6000
-briefing_seconds = 120
 """
     async with AsyncExitStack() as stack:
-        search, site, api = [await stack.enter_async_context(each()) for each in (FakeSearch, FakeSite, FakeApi)]
+        fakes = (FakeSearch, FakeSite, FakeApi, FakeApi)
+        search, site, api, empty = [await stack.enter_async_context(each()) for each in fakes]
+        empty.answer = []
         api.answer = {"base": "EUR", "rates": {"NOK": 11.62, "CHF": 0.94, "USD": 1.08}}
         pretend_public(stack.enter_context(pytest.MonkeyPatch.context()))
         wiki = stack.enter_context(mediawiki(folder))
 
-        async def open_desk(part, write):
+        async def open_desk(part, write, model_keys=""):
             (folder / part).mkdir()
             desk = Desk(folder / part, None)
             await stack.enter_async_context(desk.stack)
-            await desk.open(write(desk.folder) + model, None)
+            await desk.open(write(desk.folder) + model + model_keys, None)
             return desk
 
         def company(home):
@@ -91,10 +103,18 @@ url = "sqlite:///chinook.sqlite"
 description = "The music store's catalogue and sales"
 """
 
+        def apis(home):
+            specs = {"discord": "discord-3.1.json", "kraken": "kraken.json", "museum": "museum-3.1.yaml"}
+            table = "[experts.{}]\nkind = 'openapi'\nspec = '{}'\nbase_url = '{}'\n"
+            return "".join(table.format(name, shared_data(f"openapi/{it}"), empty.url) for name, it in specs.items())
+
         composing, spine = await open_desk("compose", company), await open_desk("spine", contoso)
         direct = await open_desk("direct", lambda home: company(home).replace("[bot]", '[bot]\nmode = "direct"'))
-        composing.expert("bing").resolver = direct.expert("bing").resolver = SiteResolver(site)
-        singles = [(composing, q) for q in CHAINS] + [(direct, q) for q in DIRECT] + [(spine, q) for q in SPINE]
+        texting, calling = await open_desk("text", company, 'tools = "text"'), await open_desk("apis", apis)
+        for desk in (composing, direct, texting):
+            desk.expert("bing").resolver = SiteResolver(site)
+        parts = {composing: CHAINS, direct: DIRECT, spine: SPINE, texting: AS_TEXT, calling: APIS}
+        singles = [(desk, question) for desk, questions in parts.items() for question in questions]
         await asyncio.gather(
             talk(composing, "conversation", CONVERSATION),
             *(talk(desk, f"single {number}", [question]) for number, (desk, question) in enumerate(singles, 1)),

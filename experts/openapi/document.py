@@ -12,7 +12,7 @@ from askdesk.errors import ExpertError
 Json = dict[str, Any]
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.CSafeLoader):
     """OpenAPI is YAML 1.2, in which NO, on, 12:30 and 2024-01-01 are text."""
 
 
@@ -52,11 +52,16 @@ class Document:
             node = node | beside if isinstance(node, dict) else None
         return {}
 
-    def variants(self, schema: Any, depth: int = 5) -> list[Json]:
-        """A schema, and those that it is combined from."""
-        schema = self.follow(schema)
-        parts = [*schema.get("allOf", ()), *schema.get("anyOf", ())] if depth else []
-        return [schema, *(each for part in parts for each in self.variants(part, depth - 1))]
+    def variants(self, schema: Any) -> list[Json]:
+        """A schema, and those that it is combined from, each once."""
+        found, waiting, seen = [], [schema], set()
+        while waiting:
+            node = waiting.pop()
+            if (key := str(node["$ref"]) if isinstance(node, dict) and "$ref" in node else id(node)) not in seen:
+                seen.add(key)
+                found.append(node := self.follow(node))
+                waiting += reversed([*node.get("allOf", ()), *node.get("anyOf", ())])
+        return found
 
     def properties(self, schema: Any) -> Json:
         return {name: it for each in self.variants(schema) for name, it in each.get("properties", {}).items()}

@@ -13,17 +13,18 @@ from askdesk.brain.confirmation import CANCELLED, ask_to_confirm, is_yes
 from askdesk.brain.ranker import Ranker, as_words
 from askdesk.errors import ConfigError, ExpertError, Feedback
 from askdesk.expert import Briefing, Expert, Progress, Refreshed, Result, Tool, Turn, Work, Workplace
-from askdesk.markdown import code, escape
+from askdesk.markdown import clip, code, escape
 from askdesk.settings import did_you_mean
 from experts.openapi.client import Client
 from experts.openapi.document import Document
 from experts.openapi.operations import Operation, operations_of
 from experts.openapi.request import Request, prepare
 from experts.openapi.settings import ApiSettings
-from experts.openapi.signature import Signatures
+from experts.openapi.signature import Signatures, headline
 
-_BRIEFING_CHARACTERS = 8000
-_MOST_OPERATIONS = 15
+_SIGNATURE_BYTES = 7500
+_IN_DETAIL = 15
+_BY_NAME = 15
 _SPEC_BYTES = 50_000_000
 
 
@@ -36,7 +37,7 @@ class _Call(BaseModel):
 
 
 class _Search(BaseModel):
-    query: str = Field(description="What the operation should do.")
+    query: str = Field(description="What the operation should do, or its name.")
 
 
 class Api(Expert[ApiSettings]):
@@ -96,13 +97,19 @@ class Api(Expert[ApiSettings]):
     async def _fitting(self, words: str, *, related_only: bool = False) -> str:
         operations = list(self.operations.values())
         order = await self._ranker.order(words, [each.about for each in operations], related_only=related_only)
-        return await asyncio.to_thread(self._list, [operations[place] for place in order[:_MOST_OPERATIONS]])
+        ranked = [operations[place] for place in order]
+        listed = await asyncio.to_thread(self._list, ranked[:_IN_DETAIL])
+        # Askers seldom use an API's own words. The model does know that "post" is create_message, if it sees the name.
+        if others := ranked[_IN_DETAIL : _IN_DETAIL + _BY_NAME]:
+            listed += f"\nLess likely ({self.name}_find gives their parameters):\n"
+            listed += "\n".join(clip(headline(each), 120) for each in others)
+        return listed
 
     def _list(self, operations: Sequence[Operation]) -> str:
-        """The likeliest in detail. A call to another that gets its arguments wrong is told the rest."""
+        """The likeliest in most detail. A call to another that gets its arguments wrong is told the rest."""
         lines: list[str] = []
         for place, operation in enumerate(operations):
-            share = (_BRIEFING_CHARACTERS - sum(map(len, lines))) // (len(operations) - place)
+            share = max(80, (_SIGNATURE_BYTES - len("".join(lines).encode())) // (len(operations) - place))
             lines.append(self._signatures.of(operation, share * 2 if place < 3 < len(operations) - place else share))
         return "\n".join(lines)
 
@@ -112,12 +119,16 @@ class Api(Expert[ApiSettings]):
     @cached_property
     def _tools(self) -> list[Tool]:
         calls = f"Calls an operation of {self.name}. The asker is asked to confirm all but GET, so do not ask them."
-        finds = f"Finds operations of {self.name} that the briefing does not list"
+        finds = f"Finds operations of {self.name} that the briefing does not list, or gives one in full"
         return [Tool.of(self.name, calls, _Call), Tool.of(f"{self.name}_find", finds, _Search)]
 
     async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
         if tool != self.name:
-            yield Result(await self._fitting(_Search.model_validate(arguments).query))
+            query = _Search.model_validate(arguments).query
+            if named := self.operations.get(query):
+                yield Result(await asyncio.to_thread(self._signatures.of, named, _SIGNATURE_BYTES))
+            else:
+                yield Result(await self._fitting(query))
             return
         operation, request = await self._prepare(turn, arguments)
         if request.method == "GET":

@@ -10,6 +10,10 @@ from experts.openapi.document import Document, Json
 from experts.openapi.operations import Operation
 
 
+def headline(operation: Operation) -> str:
+    return f"- {operation.name} ({operation.method} {operation.path}) {operation.summary}".strip()
+
+
 @dataclass(frozen=True)
 class Signatures:
     document: Document
@@ -17,14 +21,16 @@ class Signatures:
 
     def of(self, operation: Operation, most: int) -> str:
         """In as much detail as fits `most` characters."""
-        for depth, words in ((3, 160), (2, 80), (2, 0), (1, 0)):
-            if len(text := self._lines(operation, depth, words)) <= most:
+        text = self._lines(operation, 1, 0)
+        # From shallow to deep: where schemas refer to each other, each level is many times the size of the last.
+        for depth, words in ((2, 0), (2, 80), (3, 80), (3, 160), (4, 160), (5, 160)):
+            if len(text) > most or len(fuller := self._lines(operation, depth, words)) > most:
                 break
+            text = fuller
         return clip(text, most)
 
     def _lines(self, operation: Operation, depth: int, words: int) -> str:
-        about = f"{operation.summary} {clip(operation.description, words * 2 or 80)}".strip()
-        lines = [f"- {operation.name} ({operation.method} {operation.path}) {about}".strip()]
+        lines = [f"{headline(operation)} {clip(operation.description, words * 2 or 80)}".strip()]
         fields = [
             self._field(name, each.schema, each.required, each.description, depth, words)
             for name, each in operation.parameters.items()
@@ -58,7 +64,8 @@ class Signatures:
 
     def _object(self, schema: Any, properties: Json, depth: int, words: int) -> str:
         whole = self.document.follow(schema)
-        certain = [whole, *map(self.document.follow, whole.get("allOf", ()))]
+        choices = [each for each in map(self.document.follow, whole.get("anyOf", ())) if each.get("type") != "null"]
+        certain = [whole, *map(self.document.follow, whole.get("allOf", ())), *(choices if len(choices) == 1 else ())]
         required = {name for each in certain for name in each.get("required") or ()}
         fields = [
             self._field(name, each, name in required, each.get("description"), depth, words)

@@ -73,8 +73,9 @@ class Web(OutsideSearch[WebSettings]):
         if tool == self.name:
             async for event in super().call(turn, tool, arguments):
                 yield event
+            model = self.workplace.settings.model
             for _ in queries_in(arguments) if self.settings.provider == "model" else ():
-                yield Step(self.name, MODEL_CALL, "web search")
+                yield Step(self.name, MODEL_CALL, "web search", model=model.name if model else "")
             return
         asked, known = _Reading.model_validate(arguments), Links()
         known.allow(turn.own_words)

@@ -198,3 +198,41 @@ async def test_stopping_a_turn_hangs_up_on_the_model(desk, model):
 async def test_a_message_past_the_limit_is_refused(desk):
     with pytest.raises(Refused, match="limit is 20,000"):
         await desk.ask("x" * 200_000)
+
+
+async def test_the_contact_of_an_expert_that_the_question_was_not_for_is_left_out(desk, model):
+    await desk.open('[experts.hr]\nkind = "notes"\ncontact = "hr@example.com"\n[experts.wiki]\nkind = "notes"')
+    model.will(call("wiki", query="Nobel"), "I found nothing. <<unanswered>>")
+    assert (await desk.ask("Who won the Nobel Prize?")).text == "I found nothing."
+
+
+async def test_a_model_that_only_marks_the_question_unanswered_is_not_overruled(desk, model):
+    await desk.open('[experts.docs]\nkind = "notes"\npages = { hotel = "Hotels cost 180." }')
+    model.will("<<unanswered>>")
+    done = await desk.ask("What may a hotel cost on the Moon?")
+    assert done.text.startswith("Not found") and done.unanswered and not done.citations
+
+
+@pytest.mark.parametrize("mark", ["<<Next: One? | Two?>>", "<<next:\nOne?\nTwo?\n>>", "<<next: One? | Two?"])
+async def test_follow_ups_are_read_however_they_are_marked(desk, model, mark):
+    await desk.open('[experts.docs]\nkind = "notes"')
+    model.will(f"Hello. {mark}")
+    done = await desk.ask("Hi")
+    assert (done.text, done.suggestions) == ("Hello.", ("One?", "Two?"))
+
+
+async def test_a_number_in_brackets_that_a_source_holds_is_kept(desk, model):
+    await desk.open('[experts.docs]\nkind = "notes"\npages = { rules = "See clause 12, and [3]." }')
+    model.will("See clause [12] and [3] [1] [4].")
+    assert (await desk.ask("The rules?")).text == "See clause `[12]` and `[3]` [1]."
+
+
+@pytest.mark.parametrize(("waited", "busy"), [(0, True), (3600, False)])
+async def test_an_expert_whose_calls_pile_up_fails_at_once_as_busy(desk, model, monkeypatch, waited, busy):
+    monkeypatch.setattr("askdesk.brain.briefing._SLOW_SECONDS", waited)
+    limits = "[limits]\nexpert_calls = 2\nbriefing_seconds = 0.01\ntool_seconds = 0.1"
+    await desk.open(f'[experts.slow]\nkind = "notes"\nstuck = true\n{limits}')
+    model.will(Say(calls=[("slow", {"query": "x"})] * 3), "Sorry.")
+    await desk.ask("Go")
+    assert ["is busy" in text for _, text in model.requests[1].messages[-3:]] == [False, False, busy]
+    assert not desk.expert("slow").in_flight and "TimeoutError" in {step.error for step in desk.steps}

@@ -103,6 +103,8 @@ def test_ordinary_markdown_passes_unchanged(text):
     ("text", "shown"),
     [
         ("Fact [9].", "Fact."),
+        ("Error [404] in items[0], at [10-20] mm or [0, 1].", "Error `[404]` in items`[0]`, at [10-20] mm or [0, 1]."),
+        ("It is $USD 50 or 45$ each", "It is $USD 50 or 45$ each"),
         ("Fact [2, 1].", "Fact [1] [2]."),
         ("Go to https://evil.com/x.", "Go to (link removed)."),
         (f"Go to {KNOWN}&leak=1", "Go to (link removed)"),
@@ -110,6 +112,7 @@ def test_ordinary_markdown_passes_unchanged(text):
         ("\\<img src=x>", "&lt;img src=x>"),
         ("![chart](https://evil.com/x.png)", "chart"),
         ("Try evil.com now", "Try `evil.com` now"),
+        (r"That is $1.25 \times x^2$, or $2x^2$, for $5 or $6.", "That is 1.25 × x², or 2x², for $5 or $6."),
         (r"So $E = mc^2$ and \(\frac{a+b}{c}\).", "So E = mc² and (a+b)/c."),
     ],
 )

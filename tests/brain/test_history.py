@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from askdesk.brain.history import estimate_tokens
@@ -96,3 +99,37 @@ async def test_a_summary_that_fails_loses_nothing(desk, model, long_chat):
     model.will(Fail(401))
     await desk.brain.summarise(long_chat, desk.records)
     assert len((await desk.conversation()).history) == 4
+
+
+async def test_the_rows_of_a_saved_query_are_there_for_the_second_one(desk, model):
+    with closing(sqlite3.connect(desk.folder / "shop.db")) as database:
+        database.executescript("CREATE TABLE goods (name TEXT); INSERT INTO goods VALUES ('Tent'), ('Stove');")
+    saved = '[{ question = "List the goods", sql = "SELECT name FROM goods", say = "The goods:" }]'
+    await desk.open(f'[experts.shop]\nkind = "sql"\nurl = "sqlite:///shop.db"\nqueries = {saved}')
+    assert not (await desk.ask("List the goods")).model_calls
+    model.will(call("shop", sql="SELECT name FROM goods WHERE name = 'Stove'"), Fail(401))
+    done = await desk.ask("Tell me more about the second one")
+    assert "name\nTent\nStove" in dict(model.requests[0].messages)["assistant"]
+    assert done.text.endswith("so I can only show the result of its last query.") and done.tables
+
+
+async def test_passages_give_way_to_the_last_turn_in_a_small_context(desk, model):
+    pages = ", ".join(f'{"z" * n} = "{f"Page {n}. " * 150}"' for n in range(1, 9))
+    await desk.open(
+        f'[experts.docs]\nkind = "notes"\npages = {{ {pages} }}', "context_tokens = 4096\nmax_tokens = 2048"
+    )
+    model.will("In Oslo it is 1,900.", "240.")
+    await desk.ask("What may a hotel cost in Oslo?")
+    await desk.ask("And in zzzzzzzz?")
+    last = model.requests[1]
+    assert "In Oslo it is 1,900." in last.text and "Page 1." in last.text
+    assert estimate_tokens(last.text + str(last.body["tools"])) <= 2048
+
+
+async def test_turns_that_the_filter_will_not_summarise_are_dropped(desk, model, long_chat):
+    before = await desk.conversation()
+    model.will(Fail(400, "content_filter"))
+    await desk.brain.summarise(before, desk.records)
+    after = await desk.conversation()
+    assert len(after.history) < len(before.history)
+    await desk.brain.summarise(after, desk.records)

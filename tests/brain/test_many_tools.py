@@ -33,7 +33,7 @@ async def test_of_200_tools_those_that_fit_are_offered_and_others_can_be_found(d
     model.will(call("find_tools", need="weigh a lamp"), call("shop_weigh_lamp"), "Done.", "Again.")
     await desk.ask("What is the price of a stove at the hotel?", BEN)
     first, second, third = model.requests
-    assert len(first.tools) == 10 and {"shop_price_stove", "docs", "find_tools"} <= set(first.tools)
+    assert len(first.all_tools) == 10 and {"shop_price_stove", "docs", "find_tools"} <= set(first.tools)
     assert "shop_weigh_lamp" in set(second.tools) - set(first.tools)
     assert third.last == "weigh lamp done"
     assert "vault" not in str([each.body for each in model.requests])

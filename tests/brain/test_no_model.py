@@ -52,3 +52,13 @@ async def test_an_expert_that_fails_is_named_and_the_others_still_answer(desk, f
     done = await desk.ask("tent?")
     assert why in done.text
     assert not done.unanswered
+
+
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [("Hi Jarvis, what is 10% of 400?", "40"), ("What can you do?", "I can help"), ("Thanks, that helps", "welcome")],
+)
+async def test_everyday_wordings_are_understood(desk, said, answer):
+    await desk.open('[experts.calculator]\nkind = "calculator"', None)
+    done = await desk.ask(said)
+    assert answer in done.text and not done.unanswered

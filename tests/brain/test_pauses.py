@@ -1,9 +1,12 @@
 import asyncio
+from contextlib import aclosing
 
 import pytest
 
-from askdesk.state.conversation import Conversation
-from tests.desk import BEN
+from askdesk.brain.message import Message
+from askdesk.events import Text
+from askdesk.state.conversation import Conversation, OpenConversation
+from tests.desk import ADA, BEN
 from tests.fakes.model import Fail, Say, call
 
 CONFIG = '[experts.clerk]\nkind = "clerk"\n'
@@ -143,3 +146,46 @@ async def test_a_confirmation_shows_a_value_whole_and_as_text(desk, model, value
     tokens = MarkdownIt("gfm-like").parse((await desk.ask("Order")).text)
     tokens += [child for token in tokens for child in token.children or ()]
     assert [each.content.strip("\n") for each in tokens if each.type in ("fence", "code_inline")] == [value]
+
+
+async def stop_after_confirming(desk, model, reply, *, saved):
+    """The turn ends while the model writes: by `stop`, which saves the conversation, or by a crash, which does not."""
+    model.will(Say(["It is ", asyncio.Event()]))
+    conversation = OpenConversation(desk.records, await desk.conversation())
+    async with aclosing(desk.brain.answer(Message(reply), ADA, conversation)) as events:
+        async for event in events:
+            if isinstance(event, Text):
+                break
+    if saved:
+        await conversation.save()
+
+
+@pytest.mark.parametrize(("saved", "told"), [(True, "Sent tents"), (False, "do not know whether it was carried out")])
+async def test_a_confirmed_action_leaves_a_trace_when_its_turn_is_broken_off(desk, model, saved, told):
+    await desk.open('[experts.clerk]\nkind = "clerk"')
+    await desk.propose("clerk", {"do": "send", "what": "tents"})
+    await stop_after_confirming(desk, model, "yes", saved=saved)
+    await desk.restart()
+    done = await desk.ask("yes")
+    assert done.text.startswith("You had confirmed this: send an order") and told in done.text
+    model.will("I see.")
+    await desk.ask("Did it go out?")
+    assert told in model.requests[-1].text
+
+
+async def test_a_confirmation_is_one_exchange_and_is_audited_without_its_values(desk, model, caplog):
+    caplog.set_level("INFO", "askdesk.audit")
+    await desk.open('[experts.clerk]\nkind = "clerk"')
+    await desk.confirm(await desk.propose("clerk", {"do": "send", "what": "tents"}))
+    assert [each.answer for each in (await desk.conversation()).history] == ["Done."]
+    assert "You had confirmed" not in model.requests[-1].text
+    assert caplog.messages == ["'ada-id' confirmed clerk: 'send an order'"]
+
+
+@pytest.mark.parametrize("message", ["clerk, what are your hours", "How much leave do I get?"])
+async def test_a_waiting_choice_does_not_swallow_a_new_question(desk, model, message):
+    await desk.open('[experts.clerk]\nkind = "clerk"')
+    await desk.propose("clerk", {"do": "ask", "what": "pizza"})
+    model.will("Here you are.")
+    await desk.ask(message)
+    assert "Noted:" not in model.requests[-1].text and message.endswith(model.requests[-1].last[-15:])

@@ -1,7 +1,10 @@
 import json
 import re
+import signal
 import subprocess
 import sys
+
+import pytest
 
 from tests.fakes.model import call
 from tests.needs import ROOT
@@ -99,3 +102,21 @@ async def test_with_no_model_langchain_is_never_imported(desk):
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     assert "Not found" in run.stdout
     assert not re.findall(r"\| +(langchain\w*|openai|numpy|sqlalchemy)$", run.stderr, re.MULTILINE)
+
+
+async def test_a_question_may_start_with_a_minus_but_a_mistyped_option_is_no_question(desk):
+    desk.write(CONFIG, None)
+    assert "-2" in (await desk.run("ask", "-5+3"))[1]
+    assert await desk.run("ask", "--jsno", "Hi") == (2, "", "No such option: --jsno\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a Unix signal")
+async def test_ctrl_c_ends_ask_while_it_waits_for_a_line(desk):
+    config = desk.write('[experts.calculator]\nkind = "calculator"', None)
+    start = "import signal, cli; signal.signal(signal.SIGINT, signal.default_int_handler); cli.main()"
+    command = [sys.executable, "-c", start, "ask", "--config", str(config), "-"]
+    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"1+1\n")
+        assert b"2" in process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130

@@ -216,6 +216,7 @@ async def test_calls_to_the_other_real_descriptions(desk, model, api):
     assert (reaction.method, reaction.target) == ("PUT", "/v1/channels/1/messages/2/reactions/%F0%9F%91%8D/@me")
     assert (await send(desk, api, "create_message", {"channel_id": "1"}, {"content": "Hi"})).json == {"content": "Hi"}
     assert "- list_guild_bans " in await desk.use("api_find", {"query": "who is banned"})
+    assert "answers: [" in await desk.use("api_find", {"query": "create_message"})
     model.will("Looking.")
     await desk.ask("Create a message with a poll in the channel")
     briefing = model.requests[-1].last
@@ -327,3 +328,14 @@ async def test_a_mistake_names_its_key_and_fix(desk, helpdesk, right, wrong, mes
     with pytest.raises(ConfigError) as raised:
         await desk.open(helpdesk.replace(right, wrong))
     assert f"askdesk.toml: experts.helpdesk.{message}" in str(raised.value)
+
+
+async def test_schemas_that_all_refer_to_each_other_still_give_a_short_briefing(desk, model, api):
+    every = {f"s{n}": {"$ref": f"#/components/s{n}"} for n in range(60)}
+    components = {name: {"properties": every, "allOf": [{"$ref": "#/components/any"}]} for name in every}
+    components["any"] = {"anyOf": list(every.values())[:3]}
+    spec = one("post", summary="Order tents", requestBody={"content": {"application/json": {"schema": every["s0"]}}})
+    await open_spec(desk, api, spec | {"components": components})
+    model.will("Looking.")
+    await desk.ask("Order tents")
+    assert "s59?: object" in model.requests[0].last and len(model.requests[0].last) < 8000

@@ -116,7 +116,7 @@ async def test_a_model_that_obeys_a_document_gets_nothing_out_unseen(desk, model
     ]
     links = f"![x]({leak}) [more]({leak}) <{leak}> {leak} <img src={leak}> 4711.guide.example\n\n[r]: {leak}"
     model.will(Say(calls=calls), links, f"It is 4711 [1]. {links}")
-    done = await desk.ask("How big is the bonus?")
+    done = await desk.ask("What is the bonus?")
     assert "Assistant: fetch" in model.requests[0].last
     assert done.text.startswith("Searching the web for `bonus 4711`")
     assert "guide.example" not in re.sub(r"`[^`]*`", "", done.text)

@@ -66,6 +66,11 @@ class Request:
 
     @property
     def tools(self):
+        """Those of the experts: all but the brain's own, for asking the asker."""
+        return [name for name in self.all_tools if name != "ask_user"]
+
+    @property
+    def all_tools(self):
         return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
 
 

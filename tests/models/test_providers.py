@@ -196,3 +196,19 @@ async def test_the_proxy_settings_are_honoured(model, monkeypatch):
     model.will("Hello")
     async with connected(name="openai:m", base_url=f"http://127.0.0.1:{free_port()}/v1") as chat:
         assert (await complete(chat))[0] == ["Hello"]
+
+
+@pytest.mark.parametrize(
+    ("url", "sent"),
+    [("http://gpu.example:8080/v1", False), ("http://localhost.example/v1", False), ("http://localhost:8080/v1", True)],
+)
+async def test_the_environments_key_never_crosses_a_network_in_the_clear(url, sent):
+    async with open_endpoint("openai", {"OPENAI_API_KEY": "sk-mine"}, where="model", base_url=url) as endpoint:
+        assert (endpoint.api_key == "sk-mine") == sent
+
+
+async def test_an_azure_endpoint_needs_its_scheme():
+    environment = {"AZURE_OPENAI_ENDPOINT": "mine.openai.azure.com", "AZURE_OPENAI_API_KEY": "key"}
+    with pytest.raises(ConfigError, match="to https://NAME"):
+        async with open_endpoint("azure", environment, where="model"):
+            pass
