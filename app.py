@@ -6,12 +6,12 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from ssl import SSLContext
 
 from aiohttp import web
 
 from askdesk.brain.brain import Brain
+from askdesk.brain.budget import keep_budget
 from askdesk.brain.panel import Panel
 from askdesk.channels.access.loopback import is_local, this_machine_only
 from askdesk.channels.access.members import Members
@@ -22,11 +22,14 @@ from askdesk.channels.connector import ConnectorLine
 from askdesk.channels.downloads import Downloads
 from askdesk.channels.endpoint import MessagesEndpoint
 from askdesk.channels.feedback import Remarks
-from askdesk.channels.inbox import Inbox
 from askdesk.channels.incoming import Incoming
 from askdesk.channels.line import Line
 from askdesk.channels.links import Links
 from askdesk.channels.listening import choose_address, explain_errors, listen, until_interrupted
+from askdesk.channels.queue.inbox import Inbox
+from askdesk.channels.queue.lanes import Lanes
+from askdesk.channels.queue.load import Load
+from askdesk.channels.queue.watch import keep_watch
 from askdesk.channels.uploads import Uploads
 from askdesk.channels.webchat.routes import web_chat_routes
 from askdesk.channels.webchat.transcripts import Transcripts
@@ -35,11 +38,14 @@ from askdesk.errors import AskdeskError, StoreError
 from askdesk.expert import Refreshed
 from askdesk.logs import start_logging
 from askdesk.settings import Settings
-from askdesk.state.blobs import Blobs, FolderBlobs
+from askdesk.state.blobs import Blobs
+from askdesk.state.conversation import Conversation
 from askdesk.state.forgetting import forget_user
-from askdesk.state.opening import open_records
+from askdesk.state.instances import Instances
+from askdesk.state.opening import open_blobs, open_records
 from askdesk.state.records import Records
 from askdesk.state.signing import Signer
+from askdesk.telemetry import Telemetry, open_telemetry
 from bot import AskdeskBot  # noqa: TID251
 from dialogs.ask import Ask
 from dialogs.commands import Help, New, Stop
@@ -53,7 +59,9 @@ from experts.opening import find_settings, open_brain
 
 log = logging.getLogger("askdesk.app")
 
-DRAIN_SECONDS = 10
+DRAIN_SECONDS = 25
+"""Hosts commonly kill a process 30 seconds after SIGTERM."""
+_STORE_PATIENCE = 120
 _SWEEP_SECONDS = 300
 
 Refresher = Callable[[Panel], Awaitable[Mapping[str, Refreshed]]]
@@ -66,7 +74,8 @@ class Server:
     records: Records
     blobs: Blobs
     attachments: Attachments
-    inbox: Inbox
+    lanes: Lanes
+    warm: asyncio.Event
 
 
 @asynccontextmanager
@@ -77,11 +86,18 @@ async def open_server(
     registration = Registration.read(settings.environment)
     local = is_local(settings, registration, host)
     async with AsyncExitStack() as stack:
+        telemetry = await stack.enter_async_context(open_telemetry(settings))
         brain = await stack.enter_async_context(open_brain(settings))
         records = await stack.enter_async_context(open_records(settings))
+        blobs = await stack.enter_async_context(open_blobs(settings))
         microsoft = await stack.enter_async_context(open_microsoft(settings, registration, trust))
-        blobs, signer = FolderBlobs(settings.data / "files"), await Signer.open(records)
+        budget = await stack.enter_async_context(keep_budget(brain, records))
+        signer, instances = await Signer.open(records), Instances(records)
+        records.alone = lambda: not instances.others
+        patient = records.patient(_STORE_PATIENCE)  # For turns: once acknowledged, nobody sends them again.
         attachments, transcripts = Attachments(settings, blobs), Transcripts(records)
+        await attachments.clear()
+        stack.push_async_callback(attachments.clear)
         links = Links(settings, brain.panel, signer, blobs)
         members = Members(microsoft, brain.panel.groups_named(), local=local)
 
@@ -90,49 +106,64 @@ async def open_server(
                 transcripts.line(incoming) if incoming.via == "page" else ConnectorLine(microsoft.connector, incoming)
             )
 
-        bot = AskdeskBot(members, *_dialogs(brain, records, blobs, signer, attachments, microsoft))
-        adapter = Adapter(bot, settings, links, line_to, tidy=partial(brain.summarise, records=records))
-        inbox = Inbox(records, settings.limits, adapter)
+        async def tidy(conversation: Conversation) -> None:
+            budget.check()
+            await brain.summarise(conversation, patient)
 
+        remarks = Remarks(patient, signer)
+        dialogs = _dialogs(brain, patient, blobs, remarks, attachments, microsoft, telemetry)
+        adapter = Adapter(AskdeskBot(members, dialogs, remarks), settings, links, line_to, tidy)
+        load = Load(settings.limits, local=local)
+        lanes = Lanes(patient, instances, load, adapter)
+        inbox = Inbox(records, instances, lanes, load, adapter)
+
+        warm = asyncio.Event()
         guards = [this_machine_only] if local else []
         app = web.Application(middlewares=[*guards, explain_errors], client_max_size=MOST_BYTES)
-        app.add_routes([*links.routes(), *_probes(brain.panel)])
+        app.add_routes([*links.routes(), *_probes(brain.panel, warm)])
         if settings.server.messages:
             app.router.add_post("/api/messages", MessagesEndpoint(inbox, records, microsoft.verifier).post)
         if settings.webchat.enabled:
             app.add_routes(web_chat_routes(settings, inbox, transcripts, members, microsoft, records, blobs, signer))
-        app.on_shutdown.append(lambda _: inbox.drain(DRAIN_SECONDS))
+        app.on_shutdown.append(lambda _: lanes.drain(DRAIN_SECONDS))
         app.on_shutdown.append(lambda _: transcripts.hang_up())
 
-        async with listen(app, host, port) as url:
-            await attachments.clear()
-            await inbox.recover()
-            yield Server(url, brain, records, blobs, attachments, inbox)
-        await attachments.clear()
+        watch = await stack.enter_async_context(keep_watch(records, instances, lanes, registered=bool(registration)))
+        url = await stack.enter_async_context(listen(app, host, port))
+        await watch.take_up_unanswered()
+        yield Server(url, brain, records, blobs, attachments, lanes, warm)
 
 
 def _dialogs(
-    brain: Brain, records: Records, blobs: Blobs, signer: Signer, attachments: Attachments, microsoft: Microsoft
-) -> tuple[Router, Remarks]:
+    brain: Brain,
+    records: Records,
+    blobs: Blobs,
+    remarks: Remarks,
+    attachments: Attachments,
+    microsoft: Microsoft,
+    telemetry: Telemetry,
+) -> Router:
     async def forget(user: str) -> None:
         await attachments.forget(user)
         await forget_user(user, records, blobs)
 
-    remarks = Remarks(records, signer)
-    uploads = Uploads(
-        brain.settings, blobs, Downloads(brain.settings, microsoft.session, microsoft.connector), SUFFIXES
-    )
+    downloads = Downloads(brain.settings, microsoft.session, microsoft.connector)
+    uploads = Uploads(brain.settings, blobs, downloads, SUFFIXES)
     commands = [Help(brain), New(uploads, attachments), Stop(), ForgetMe(forget), Preferences(records)]
-    ask = Ask(brain, records, remarks, uploads, attachments)
-    return Router(welcome=Welcome(brain), commands=commands, ask=ask), remarks
+    ask = Ask(brain, records, remarks, uploads, attachments, telemetry)
+    return Router(welcome=Welcome(brain), commands=commands, ask=ask)
 
 
-def _probes(panel: Panel) -> list[web.RouteDef]:
+def _probes(panel: Panel, warm: asyncio.Event) -> list[web.RouteDef]:
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok")
 
     async def ready(_: web.Request) -> web.Response:
-        return web.Response(text="ready") if panel.current else web.Response(status=503, text="not ready")
+        return (
+            web.Response(text="ready")
+            if panel.current and warm.is_set()
+            else web.Response(status=503, text="not ready")
+        )
 
     return [web.get("/healthz", alive), web.get("/readyz", ready)]
 
@@ -148,6 +179,8 @@ async def _refresh_and_log(panel: Panel) -> dict[str, Refreshed]:
 async def _keep_up(server: Server, refresh: Refresher) -> None:
     panel = server.brain.panel
     first = await refresh(panel)
+    await asyncio.gather(*(expert.warm_up() for expert in panel.experts))
+    server.warm.set()
     if panel.current:
         log.info("Ready")
     await asyncio.gather(_sweep(server), *(panel.keep_fresh(expert, first[expert.name]) for expert in panel.experts))
@@ -166,7 +199,7 @@ async def serve(
     settings: Settings, host: str | None = None, port: int | None = None, refresh: Refresher = _refresh_and_log
 ) -> None:
     """Until Ctrl+C or SIGTERM."""
-    start_logging(messages=settings.server.log_messages)
+    start_logging(messages=settings.server.log_messages, form=settings.environment.get("ASKDESK_LOG_FORMAT"))
     async with open_server(settings, *choose_address(settings, host, port)) as server:
         model = f"with {settings.model.name}" if settings.model else "with no model, so answers are quoted"
         print(f"{settings.bot.name} is serving {settings.origin}, {model}: {server.url}", flush=True)

@@ -1,7 +1,9 @@
 """Putting a message to the brain, and showing its answer, or the question that it pauses on."""
 
 import logging
+import re
 import time
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from botbuilder.dialogs import DialogContext
@@ -19,15 +21,24 @@ from askdesk.markdown import clip, escape
 from askdesk.state.conversation import Upload
 from askdesk.state.records import Records
 from askdesk.state.user import User
+from askdesk.telemetry import Telemetry
 from dialogs.base import ChatDialog, say
 from experts.attached import Attached, Attachments
 
 audit_log = logging.getLogger("askdesk.audit")
 
+_REFUSED = re.compile("refused the request|content filter|this long")
+
 
 class Ask(ChatDialog):
     def __init__(
-        self, brain: Brain, records: Records, remarks: Remarks, uploads: Uploads, attachments: Attachments
+        self,
+        brain: Brain,
+        records: Records,
+        remarks: Remarks,
+        uploads: Uploads,
+        attachments: Attachments,
+        telemetry: Telemetry,
     ) -> None:
         super().__init__()
         self._brain = brain
@@ -35,12 +46,23 @@ class Ask(ChatDialog):
         self._remarks = remarks
         self._uploads = uploads
         self._attachments = attachments
+        self._telemetry = telemetry
 
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
         conversation = chat.conversation
         fresh, notices = await self._take_files(chat)
         uploads = list(conversation.now.uploads) if chat.asker.member else []
-        async with self._attachments.open(chat.incoming.key, uploads) as attached:
+        if not any(not each.image_type for each in conversation.now.uploads):
+            await self._attachments.drop(chat.incoming.key)
+        async with AsyncExitStack() as stack:
+            try:
+                attached = await stack.enter_async_context(self._attachments.open(chat.incoming.key, uploads))
+            except TimeoutError:
+                await self._uploads.discard(conversation, fresh)
+                seconds = self._brain.settings.limits.turn_seconds
+                raise Refused(
+                    f"Reading the files took more than the limit of {seconds:g} seconds. Try a smaller one."
+                ) from None
             if attached and any(not each.image_type for each in fresh):
                 notices += await self._check_files(chat, fresh, attached)
             uploads = [each for each in uploads if each in conversation.now.uploads]
@@ -61,16 +83,20 @@ class Ask(ChatDialog):
         asker = chat.asker
         if not asker.shared:
             asker = replace(asker, preferences=tuple((await self._records.load(User, asker.id)).preferences))
-        sent = await chat.responder.deliver(self._brain.answer(message, asker, chat.conversation), asker)
+        events = self._brain.answer(message, asker, chat.conversation)
+        sent = await chat.responder.deliver(self._telemetry.observe(events, channel=chat.incoming.channel), asker)
         if sent is None:
             return
         _audit(chat, sent)
-        if message.images and any(step.action == MODEL_CALL and step.failed for step in sent.steps):
+        if message.images and any(step.action == MODEL_CALL and _REFUSED.search(step.error) for step in sent.steps):
             # If the model cannot see, every later turn would fail on them too.
             await self._uploads.discard(
                 chat.conversation, [it for it in chat.conversation.now.uploads if it.image_type]
             )
-        await self._remarks.note_answer(message.text, sent, asker, chat.conversation)
+            await chat.responder.say("The language model did not take the image, so I have dropped it.")
+        await self._remarks.note_answer(
+            message.text, sent, asker, chat.conversation, [each.name for each in message.attached]
+        )
 
     async def _take_files(self, chat: Chat) -> tuple[list[Upload], list[str]]:
         """The files that came with this message, and what to tell the asker."""
@@ -93,6 +119,7 @@ class Ask(ChatDialog):
         files = [each for each in fresh if not each.image_type]
         unread = [each for each in files if not attached.has_read(each.name)]
         await self._uploads.discard(chat.conversation, unread)
+        await self._uploads.discard_older(chat.conversation, [each for each in files if each not in unread])
         notices = [f"I could not read {escape(problem.rstrip('.'))}." for problem in attached.problems]
         if not chat.incoming.text and (read := [_named(each.name) for each in files if each not in unread]):
             notices.append(f"I have read {', '.join(read)}. What would you like to know?")
@@ -104,6 +131,7 @@ def _named(file: str) -> str:
 
 
 def _audit(chat: Chat, sent: Sent) -> None:
-    who, experts = chat.asker.verified_id or chat.asker.id, ",".join(sent.done.experts) or "-"
-    audit_log.info("Answered %r on %r with %s in %d ms", who, chat.incoming.channel, experts, sent.done.elapsed_ms)
+    who, channel, done = chat.asker.verified_id or chat.asker.id, chat.incoming.channel, sent.done
+    fields, experts = {"user": who, "channel": channel, "experts": done.experts}, ",".join(done.experts) or "-"
+    audit_log.info("Answered %r on %r with %s in %d ms", who, channel, experts, done.elapsed_ms, extra=fields)
     message_log.info("%r asked %r and was told %r", who, chat.incoming.text, sent.done.text)

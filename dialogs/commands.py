@@ -1,9 +1,12 @@
 """help, new and stop."""
 
+import re
+
 from botbuilder.dialogs import DialogContext
 
 from askdesk.brain.brain import Brain
 from askdesk.brain.help import describe_experts
+from askdesk.brain.notes import Notes
 from askdesk.brain.panel import examples
 from askdesk.channels.adapter import Chat
 from askdesk.channels.uploads import Uploads
@@ -27,13 +30,26 @@ and questions that I found no source for. Those never say who asked. \
 A log records who used which expert, {log}."""
 
 
+def _answers_a_question(chat: Chat) -> bool:
+    """After "New or used?", "new" is no command. With a slash it always is."""
+    now, offered = chat.conversation.now, ""
+    if waiting := now.waiting.get(chat.asker.id):
+        held = Notes.model_validate(waiting.notes).held_up()
+        offered = " or ".join(["", *held.asked.choices, held.asked.question]) if held and held.asked else ""
+    elif now.history and now.history[-1].answer.endswith("?"):
+        offered = re.split(r"[.!\n]", now.history[-1].answer)[-1]
+    word = re.escape(chat.incoming.command)
+    chosen = re.search(rf"\b{word}\W{{1,3}}(or|ones?)\b|\bor\W{{1,3}}(a )?{word}\b|\b{word}, ", offered, re.IGNORECASE)
+    return bool(chosen) and not chat.incoming.text.startswith("/")
+
+
 class Help(ChatDialog):
     def __init__(self, brain: Brain) -> None:
         super().__init__()
         self._brain = brain
 
     def claims(self, chat: Chat) -> bool:
-        return chat.incoming.command == "help"
+        return chat.incoming.command == "help" and not _answers_a_question(chat)
 
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
         settings, experts = self._brain.settings, self._brain.panel.open_to(chat.asker)
@@ -49,7 +65,7 @@ class New(ChatDialog):
         self._attachments = attachments
 
     def claims(self, chat: Chat) -> bool:
-        return chat.incoming.command in ("new", "new chat")
+        return chat.incoming.command in ("new", "new chat") and not _answers_a_question(chat)
 
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
         await self._uploads.discard(chat.conversation, chat.conversation.now.uploads)

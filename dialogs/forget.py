@@ -1,16 +1,23 @@
 """forget me"""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 
 from botbuilder.dialogs import Dialog, DialogContext, DialogTurnResult
 
+from askdesk.brain.confirmation import is_no, is_yes
 from askdesk.channels.adapter import Chat
 from dialogs.base import ChatDialog, say
 
 _YES, _NO = "Yes, forget me", "No, keep it"
+_COMMAND = re.compile(r"(please,? )?forget (about )?me(,? please)?")
 _PATIENCE = 600
+_DONE = (
+    "Done. I have deleted your history, your preferences and your files. "
+    "Thumbs, and questions that found no source, are kept with no name."
+)
 
 
 class ForgetMe(ChatDialog):
@@ -19,7 +26,7 @@ class ForgetMe(ChatDialog):
         self._forget = forget
 
     def claims(self, chat: Chat) -> bool:
-        return chat.incoming.command == "forget me"
+        return bool(_COMMAND.fullmatch(chat.incoming.command))
 
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
         what = "your history with me in every chat, your preferences and your files"
@@ -33,13 +40,13 @@ class ForgetMe(ChatDialog):
     async def continue_dialog(self, dialog_context: DialogContext) -> DialogTurnResult:
         """Only a plain yes counts. botbuilder's ConfirmPrompt would find one in "is it ok to expense a taxi?"."""
         chat = Chat.of(dialog_context.context)
-        if chat.incoming.command in ("no", "n", _NO.lower()):
+        reply = chat.incoming.command
+        if not is_yes(reply) and reply != _YES.lower():
             await say(dialog_context, "Nothing was deleted.")
-        elif chat.incoming.command not in ("yes", "y", _YES.lower()):
-            return await dialog_context.end_dialog(False)
-        elif dialog_context.active_dialog.state["until"] < time.time():
+            return await dialog_context.end_dialog(is_no(reply) or reply == _NO.lower())
+        if dialog_context.active_dialog.state["until"] < time.time():
             await say(dialog_context, "I asked that a while ago, so nothing was deleted. Say **forget me** again.")
         else:
             await asyncio.shield(self._forget(chat.asker.id))  # A "stop" must not leave it half done.
-            await say(dialog_context, "Done. I have deleted what I had stored about you.")
+            await say(dialog_context, _DONE)
         return await dialog_context.end_dialog(True)

@@ -2,18 +2,24 @@
 
 import re
 
-from botbuilder.dialogs import DialogContext
+from botbuilder.dialogs import DialogContext, DialogTurnResult
 
 from askdesk.channels.adapter import Chat
 from askdesk.errors import Refused
 from askdesk.markdown import escape
 from askdesk.state.records import Records
 from askdesk.state.user import User
+from dialogs.ask import Ask
 from dialogs.base import ChatDialog, say
 
 _MOST = 20
 _LONGEST = 300
-_REMEMBER = re.compile(r"/?(?:please,? )?remember(?::\s*| that |,? (?=(?:i|my|to)\b))([^?]+)", re.IGNORECASE)
+_REMEMBER = re.compile(
+    r"/?(?P<polite>(?:can|could|will|would) you )?(?:please,? )?remember(?::\s*| that |,? (?=(?:i|my|to)\b))"
+    r"(?!.*\byou (?:mentioned|said|told|gave|showed|listed|found)\b)"  # That one recalls an answer.
+    r"(?P<preference>\w[^?]*?)(?:(?(polite)\??)|[.!;] (?P<question>[^.!?]+\?))",
+    re.IGNORECASE,
+)
 _FORGET = re.compile(r"/?(?:please,? )?forget that ((?:i|my)\b[^?]+)|/?forget preference (\d{1,3})\.?", re.IGNORECASE)
 _FORGET_ALL = re.compile(r"forget (all )?(my )?preferences")
 _SHOW = re.compile(
@@ -27,16 +33,24 @@ class Preferences(ChatDialog):
         self._records = records
 
     def claims(self, chat: Chat) -> bool:
-        text, command = " ".join(chat.incoming.text.split()), chat.incoming.command
+        text, command = _line(chat), chat.incoming.command
         spelt = _REMEMBER.fullmatch(text) or _FORGET.fullmatch(text)
         return bool(spelt or _SHOW.fullmatch(command) or _FORGET_ALL.fullmatch(command))
 
+    async def begin_dialog(self, dialog_context: DialogContext, options: object = None) -> DialogTurnResult:
+        chat = Chat.of(dialog_context.context)
+        await self.run(dialog_context, chat)
+        if (found := _REMEMBER.fullmatch(_line(chat))) and found["question"]:
+            chat.incoming = chat.incoming.model_copy(update={"text": found["question"]})
+            return await dialog_context.replace_dialog(Ask.__name__)
+        return await dialog_context.end_dialog()
+
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
-        text, user = " ".join(chat.incoming.text.split()), chat.asker.id
+        text, user = _line(chat), chat.asker.id
         if chat.asker.shared:
             reply = "Preferences are private, and I do not use them here. Tell me in a chat of our own."
         elif found := _REMEMBER.fullmatch(text):
-            reply = await self._remember(user, found[1].rstrip(".! "))
+            reply = await self._remember(user, found["preference"].rstrip(".! "))
         elif found := _FORGET.fullmatch(text):
             reply = await self._forget(user, (found[1] or found[2]).rstrip(".! "))
         elif _FORGET_ALL.fullmatch(chat.incoming.command):
@@ -54,7 +68,7 @@ class Preferences(ChatDialog):
             user.preferences = [*others, preference]
 
         if len(preference) > _LONGEST:
-            raise Refused(f"That has {len(preference):,} characters, and the limit for a preference is {_LONGEST}.")
+            raise Refused(f"That is too long: the limit for a preference is {_LONGEST} characters.")
         await self._records.update(User, key, add)
         return f"I will remember: “{escape(preference)}”. Say **preferences** to see all that I keep."
 
@@ -65,6 +79,10 @@ class Preferences(ChatDialog):
             return f"That is not among your preferences. {_listed(kept)}"
         await self._records.update(User, key, lambda user: _remove(user, gone))
         return f"I have forgotten: “{escape(gone)}”."
+
+
+def _line(chat: Chat) -> str:
+    return " ".join(chat.incoming.text[: 4 * _LONGEST].split())
 
 
 def _remove(user: User, preference: str) -> None:

@@ -1,6 +1,7 @@
 """Experts on the files that were dropped in a conversation."""
 
 import asyncio
+import os
 import shutil
 import tempfile
 import time
@@ -8,6 +9,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import psutil
 
 from askdesk.brain.panel import AnyExpert, Panel
 from askdesk.markdown import clip
@@ -48,21 +51,22 @@ class Attachments:
     def __init__(self, settings: Settings, blobs: Blobs) -> None:
         self._settings = settings
         self._blobs = blobs
-        self._root = settings.data / "attached"
+        self._root = settings.data / "attached" / str(os.getpid())
         self._open: dict[str, Attached] = {}
 
     @asynccontextmanager
     async def open(self, conversation: str, uploads: Sequence[Upload]) -> AsyncIterator[Attached | None]:
         """For the length of a turn. A conversation has one turn at a time."""
-        files = [each for each in uploads if not each.image_type]
-        if conversation in self._open and self._open[conversation].uploads != files:
-            await self.drop(conversation)
+        # Of files with one name, the newest counts.
+        files = list({each.name.lower(): each for each in uploads if not each.image_type}.values())
         if not files:
             yield None
             return
-        attached = self._open.get(conversation) or await self._load(conversation, files)
+        attached = self._open.get(conversation) or await self._create(conversation)
         attached.idle_since = None
         try:
+            if attached.uploads != files:
+                await self._load(conversation, attached, files)
             yield attached
         finally:
             attached.idle_since = time.monotonic()
@@ -89,22 +93,33 @@ class Attachments:
         """Also what a bot that was killed left behind."""
         for conversation in list(self._open):
             await self.drop(conversation)
-        await asyncio.to_thread(shutil.rmtree, self._root, ignore_errors=True)
+        for folder in await asyncio.to_thread(list, self._root.parent.glob("[0-9]*")):
+            if folder == self._root or not (folder.name.isdecimal() and psutil.pid_exists(int(folder.name))):
+                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
-    async def _load(self, conversation: str, files: Sequence[Upload]) -> Attached:
+    async def _create(self, conversation: str) -> Attached:
         await asyncio.to_thread(self._root.mkdir, mode=0o700, parents=True, exist_ok=True)
-        attached = self._open[conversation] = Attached(files, Path(tempfile.mkdtemp(dir=self._root)))
+        attached = self._open[conversation] = Attached([], Path(tempfile.mkdtemp(dir=self._root)))
+        return attached
+
+    async def _load(self, conversation: str, attached: Attached, files: Sequence[Upload]) -> None:
+        """Raises `TimeoutError` past the limit for a turn."""
         try:
-            await self._read(attached)
+            async with asyncio.timeout(self._settings.limits.turn_seconds):
+                await self._read(attached, files)
         except BaseException:
             await self.drop(conversation)
             raise
-        return attached
 
-    async def _read(self, attached: Attached) -> None:
-        folder = attached.folder / "files"
-        folder.mkdir()
-        for upload in attached.uploads:
+    async def _read(self, attached: Attached, files: Sequence[Upload]) -> None:
+        """Files that were there before stay as they are, and so are not indexed again."""
+        await attached.panel.close()
+        folder, before = attached.folder / "files", attached.uploads
+        attached.uploads, attached.panel, attached.problems = files, Panel([]), []
+        folder.mkdir(exist_ok=True)
+        for gone in (each for each in before if each not in files):
+            (folder / gone.name).unlink(missing_ok=True)
+        for upload in (each for each in files if each not in before):
             if (content := await self._blobs.get(upload.blob)) is None:
                 attached.problems.append(f"{upload.name}: is no longer kept")
             else:

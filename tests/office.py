@@ -68,6 +68,20 @@ class Office:
         for name in ("ada", "ben"):
             self.enrol(name)
 
+    def use(self, environment):
+        """Set more variables, before it is opened."""
+        with (self.folder / ".env").open("a") as file:
+            file.writelines(f"{name}={value}\n" for name, value in environment.items())
+
+    async def another_instance(self):
+        """With the same config, store and services."""
+        other = Office(self.desk, self.teams, self.http, self.trust, self.serving)
+        other.entra = self.entra
+        await self.services.enter_async_context(other.running)
+        await other.restart()
+        await until(lambda: not self.server.records.alone())
+        return other
+
     def enrol(self, name, **entry):
         usual = {"aadObjectId": object_id(name), "userPrincipalName": f"{name}@example.com", "tenantId": TENANT}
         self.teams.roster[f"29:{name}"] = usual | {"userRole": "user", "email": f"{name}@example.com"} | entry
@@ -80,6 +94,7 @@ class Office:
         self.url, self.port = self.server.url, int(self.server.url.rpartition(":")[2])
         for expert in self.server.brain.panel.experts:
             await self.server.brain.panel.refresh(expert, lambda *_: None)
+        self.server.warm.set()
 
     def activity(self, text="", user="ada", chat=None, **fields):
         kind = "channel" if chat and chat.startswith("19:") else "personal"
@@ -106,7 +121,7 @@ class Office:
         assert (await self.post(self.activity(text, **fields)))[0] == 200
 
     async def idle(self):
-        await self.server.inbox.drain(60)
+        await asyncio.wait_for(self.server.lanes.idle(), 120)
 
     async def ask(self, text="", **fields):
         """The last message of the turn."""

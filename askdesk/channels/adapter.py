@@ -19,7 +19,7 @@ from askdesk.errors import Refused
 from askdesk.logs import log_fault
 from askdesk.markdown import escape
 from askdesk.settings import Settings
-from askdesk.state.conversation import Conversation, OpenConversation
+from askdesk.state.conversation import Conversation, LeaseLost, OpenConversation
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Adapter(CloudAdapter):
         except Rejected as rejected:
             log.error("A reply could not be delivered on %s: %s", incoming.channel, rejected)
         except Exception as error:
-            if incoming.type != "message":
+            if incoming.type != "message" or isinstance(error, LeaseLost):
                 raise
             if not isinstance(error, Refused):
                 log_fault(log, "A turn failed", error)

@@ -3,15 +3,16 @@
 import logging
 
 from aiohttp import web
+from cachetools import TTLCache
 
 from askdesk.channels.access.loopback import is_loopback_url
 from askdesk.channels.access.verification import KeysUnavailable, Unauthorized, Verifier
-from askdesk.channels.inbox import Inbox
 from askdesk.channels.incoming import WEB_CHAT, Incoming
 from askdesk.channels.line import BufferLine
+from askdesk.channels.queue.inbox import Inbox
 from askdesk.channels.wire import read_activity
 from askdesk.state.records import Records
-from askdesk.state.webchat import Visit
+from askdesk.state.webchat import PageUser, Visit
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ class MessagesEndpoint:
         self._inbox = inbox
         self._records = records
         self._verifier = verifier
+        self._visitors: TTLCache[str, PageUser] = TTLCache(10_000, 60)
 
     async def post(self, request: web.Request) -> web.Response:
         incoming = await (self._from_channel(request, self._verifier) if self._verifier else self._from_here(request))
@@ -54,9 +56,14 @@ class MessagesEndpoint:
         except KeysUnavailable:
             raise web.HTTPServiceUnavailable(text="The signing keys cannot be fetched just now.") from None
         if incoming.channel in WEB_CHAT:
-            visit = await self._records.load(Visit, incoming.conversation)
-            return incoming.model_copy(update={"page_user": visit.user})
+            return incoming.model_copy(update={"page_user": await self._page_user(incoming.conversation)})
         return incoming
+
+    async def _page_user(self, conversation: str) -> PageUser | None:
+        if not (user := self._visitors.get(conversation)):
+            user = (await self._records.load(Visit, conversation)).user
+            self._visitors.update({conversation: user} if user else {})
+        return user
 
 
 async def read_json(request: web.Request) -> bytes:

@@ -1,17 +1,23 @@
 """Keeping thumbs, comments, and the questions that found no source, with no trace of who asked."""
 
+import logging
 import re
+from collections.abc import Collection
 
 from askdesk.asker import Asker
 from askdesk.channels.delivery.responder import Sent
 from askdesk.channels.incoming import Incoming, Thumb
+from askdesk.errors import StoreError
 from askdesk.markdown import clip
 from askdesk.state.conversation import Conversation, Delivered, OpenConversation
 from askdesk.state.feedback import Remark
 from askdesk.state.records import Records
 from askdesk.state.signing import Signer
 
+log = logging.getLogger(__name__)
+
 MOST_RATEABLE = 30
+_ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]+(\.[\w-]+)+")
 
 
 class Remarks:
@@ -19,13 +25,16 @@ class Remarks:
         self._records = records
         self._signer = signer
 
-    async def note_answer(self, question: str, sent: Sent, asker: Asker, conversation: OpenConversation) -> None:
+    async def note_answer(
+        self, question: str, sent: Sent, asker: Asker, conversation: OpenConversation, attached: Collection[str]
+    ) -> None:
+        """`attached` names the experts on dropped files."""
         delivered = Delivered(
             ids=list(sent.ids),
             user=asker.id,
-            question=_nameless(clip(question, 1000), asker.name, asker.email),
-            answer=_nameless(clip(sent.done.text, 3000), asker.name, asker.email),
-            sources=_sources(sent),
+            question=_nameless(clip(question, 1000), asker),
+            answer=_nameless(clip(sent.done.text, 3000), asker, greeted=True),
+            sources=[_nameless(each, asker) for each in _sources(sent, attached)],
         )
 
         def keep(it: Conversation) -> None:
@@ -38,7 +47,10 @@ class Remarks:
         conversation.edit(keep)
         if sent.done.unanswered:
             same_words = " ".join(re.findall(r"\w+", delivered.question.casefold()))
-            await self._records.update(Remark, self._signer.digest("unanswered", same_words), count)
+            try:
+                await self._records.update(Remark, self._signer.digest("unanswered", same_words), count)
+            except StoreError as error:  # The answer has gone out, and must not be followed by an apology.
+                log.warning("A question that found no source could not be noted: %s", error)
 
     async def note_thumb(self, thumb: Thumb, incoming: Incoming, conversation: Conversation) -> None:
         """One a person and answer: a second replaces the first, and a resend changes nothing."""
@@ -47,7 +59,9 @@ class Remarks:
             return
 
         def note(remark: Remark) -> None:
-            comment = _nameless(thumb.comment, incoming.sender.name)
+            comment = _nameless(
+                _ADDRESS.sub("(an address)", thumb.comment), Asker("", incoming.sender.name), greeted=True
+            )
             remark.comment = comment or (remark.comment if remark.verdict == thumb.verdict else "")
             remark.verdict, remark.times = thumb.verdict, 1
             remark.date_today()
@@ -58,15 +72,22 @@ class Remarks:
         await self._records.update(Remark, key, note)
 
 
-def _sources(sent: Sent) -> list[str]:
+def _sources(sent: Sent, attached: Collection[str]) -> list[str]:
     passages = [citation.passage for citation in sent.done.citations]
-    files = [f"{it.expert}: {it.source}" + (f", page {it.page}" if it.page else "") for it in passages]
-    queries = [f"{table.expert}: {' '.join(table.query.split())}" for table in sent.done.tables]
-    return [clip(each, 500) for each in dict.fromkeys(files + queries)]
+    used = [(it.expert, it.source + (f", page {it.page}" if it.page else "")) for it in passages]
+    used += [(table.expert, " ".join(table.query.split())) for table in sent.done.tables]
+    named = ("a dropped file" if expert in attached else clip(f"{expert}: {what}", 500) for expert, what in used)
+    return list(dict.fromkeys(named))
 
 
-def _nameless(text: str, name: str, email: str = "") -> str:
-    """A model may greet the asker by name. One word of it counts only as written: Will is not "will"."""
-    whole = [f"(?i:{re.escape(each)})" for each in (email, name) if len(each) > 2 and not each.isalpha()]
-    words = [re.escape(word) for word in re.findall(r"\w{2,}", name)[:8]]
-    return re.sub(rf"(?<!\w)(?:{'|'.join(whole + words)})(?!\w)", "(the asker)", text) if whole or words else text
+def _nameless(text: str, asker: Asker, *, greeted: bool = False) -> str:
+    """With `greeted`, one word of the name goes too where it addresses or signs. Elsewhere May is a month."""
+    name = re.split(r" [|(\[-]", asker.name)[0]  # "May Berg (Finance)"
+    words = re.findall(r"\w{2,}", name)[:8]
+    spellings = [r"\W{1,3}".join(each) for each in (words, words[::-1]) if len(words) > 1]
+    spellings += [re.escape(each) for each in (asker.email, asker.verified_id) if len(each) > 5]
+    patterns = [f"(?i:{each})" for each in reversed(spellings)]
+    if greeted and words:
+        word = f"(?:{'|'.join(words)})"
+        patterns += [rf"{word}(?=[,!]|$)", rf"(?<=, ){word}(?=[.?])"]
+    return re.sub(rf"(?<![^\W_])(?:{'|'.join(patterns)})(?![^\W_])", "(the asker)", text) if patterns else text

@@ -74,6 +74,10 @@ class Incoming(BaseModel, frozen=True):
         return f"{self.key}:{self.sender.id}"
 
     @property
+    def anonymous(self) -> bool:
+        return self.channel in WEB_CHAT and not (self.page_user and self.page_user.subject)
+
+    @property
     def command(self) -> str:
         """The text as a command is spelt, so that "/Help" and "help!" are "help"."""
         return " ".join(self.text[:200].lower().split()).removeprefix("/").rstrip(".!?")

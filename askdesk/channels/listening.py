@@ -39,7 +39,9 @@ async def explain_errors(request: web.Request, handler: Handler) -> web.StreamRe
         raise web.HTTPBadRequest(text="The body is cut short, or wrongly encoded.") from None
     except StoreError as error:  # Not acknowledged, so the caller sends it again.
         log.error("The store failed: %s", error)
-        raise web.HTTPServiceUnavailable(text="The bot cannot store this just now.") from None
+        raise web.HTTPServiceUnavailable(
+            text="The bot cannot store this just now.", headers={"Retry-After": "2"}
+        ) from None
 
 
 @asynccontextmanager

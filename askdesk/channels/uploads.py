@@ -41,8 +41,6 @@ class Uploads:
         except Refused:
             await self._blobs.delete(file.blob)
             raise
-        # The same name again is a newer copy. Pasted images all have one name.
-        await self.discard(conversation, [it for it in conversation.now.uploads if _replaces(upload, it)])
         if upload.blob not in {it.blob for it in conversation.now.uploads}:  # A turn is taken again after a crash.
             conversation.edit(lambda it: it.uploads.append(upload))
         return upload
@@ -54,6 +52,13 @@ class Uploads:
         if blobs := {each.blob for each in uploads}:
             conversation.edit(remove)
             await asyncio.gather(*map(self._blobs.delete, blobs))
+
+    async def discard_older(self, conversation: OpenConversation, newer: Collection[Upload]) -> None:
+        """A file of the same name is a newer copy."""
+        names = {each.name.lower() for each in newer}
+        await self.discard(
+            conversation, [it for it in conversation.now.uploads if it.name.lower() in names and it not in newer]
+        )
 
     async def images(self, uploads: Collection[Upload]) -> list[Image]:
         newest = [each for each in uploads if each.image_type][-_MOST_IMAGES:]
@@ -83,10 +88,6 @@ class Uploads:
         stored = file.blob and not is_image
         blob = file.blob if stored else await self._blobs.put(content, user=asker.id, expires=expires)
         return Upload(blob=blob, name=name, user=asker.id, expires=expires, image_type=image_type)
-
-
-def _replaces(new: Upload, old: Upload) -> bool:
-    return not new.image_type and new.name.lower() == old.name.lower() and new.blob != old.blob
 
 
 def _safe_name(name: str) -> str:

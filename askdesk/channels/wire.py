@@ -166,7 +166,8 @@ def _teams_text(activity: _Activity) -> str:
     text = activity.text
     for mention in activity.entity("mention")[:100]:
         if text_at(mention, "mentioned", "id") == activity.recipient.id and text_at(mention, "text"):
-            text = text.replace(text_at(mention, "text"), "", 1)
+            before, _, after = text.partition(text_at(mention, "text"))
+            text = before + (after if before.strip() else re.sub(r"^(\s|&nbsp;)*[,:]", "", after))
     text = re.sub(r"<at\b[^<>]{0,100}>([^<>]{0,200})</at>", r"\1", text)
     text = re.sub(r"<quoted\b[^<>]{0,200}>", "", text)
     if _REPLY in text:

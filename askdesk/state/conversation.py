@@ -8,8 +8,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from askdesk.state.records import Records, Stored
 from askdesk.state.store import Conflict
-
-_EMPTY_LIFETIME = 30 * 86_400
+from askdesk.state.webchat import LIFETIME
 
 
 class Call(BaseModel):
@@ -47,7 +46,10 @@ class Accepted(BaseModel):
     id: str
     user: str
     activity: dict[str, Any]
-    attempts: int = 1
+    attempts: int = 0
+    """How often its turn has been started."""
+    direct: bool = False
+    """Its caller waits for the replies, so only the instance that accepted it can answer."""
 
 
 class Delivered(BaseModel):
@@ -71,8 +73,11 @@ class Upload(BaseModel):
 
 class Conversation(Stored):
     kind: ClassVar[str] = "conversation"
+    ages: ClassVar[bool] = True
 
     shared: bool = False
+    anonymous: bool = False
+    """With a browser that nobody vouches for, which may never be back to say "forget me"."""
     welcomed: bool = False
     summary: str = ""
     summary_users: set[str] = Field(default_factory=set)
@@ -81,6 +86,10 @@ class Conversation(Stored):
     dialogs: dict[str, list[dict[str, Any]]] = Field(default_factory=dict)
     """Each user's stack of open dialogs."""
     inbox: list[Accepted] = Field(default_factory=list)
+    lease: str = ""
+    """`INSTANCE/RANDOM`: who works through the inbox. Empty just when the inbox is."""
+    ended: str = ""
+    """The last activity whose turn was saved."""
     seen: list[str] = Field(default_factory=list)
     """Digests of the newest activity ids, to know a resend by."""
     delivered: list[Delivered] = Field(default_factory=list)
@@ -96,7 +105,27 @@ class Conversation(Stored):
 
     def expires(self) -> float | None:
         # Every opening of the chat page makes one, whether or not anything is asked.
-        return None if self.users() else time.time() + _EMPTY_LIFETIME
+        return time.time() + LIFETIME if self.anonymous or not self.users() else None
+
+    def shrink(self) -> bool:
+        for kept in (self.delivered, self.history):
+            if kept:
+                del kept[: len(kept) // 4 + 1]
+                return True
+        if self.waiting:
+            del self.waiting[min(self.waiting, key=lambda user: self.waiting[user].expires)]
+            return True
+        return False
+
+    @property
+    def holder(self) -> str:
+        return self.lease.partition("/")[0]
+
+    def begin_next(self) -> None:
+        if self.inbox:
+            self.inbox[0].attempts += 1
+        else:
+            self.lease = ""
 
     def start_afresh(self) -> None:
         self.summary, self.summary_users, self.history, self.waiting, self.uploads = "", set(), [], {}, []
@@ -111,6 +140,10 @@ class Conversation(Stored):
         self.dialogs.pop(user, None)
 
 
+class LeaseLost(Exception):
+    """Another instance has taken the conversation over, and takes its turn again."""
+
+
 class OpenConversation:
     """A conversation during a turn.
 
@@ -121,6 +154,7 @@ class OpenConversation:
     def __init__(self, records: Records, conversation: Conversation) -> None:
         self.now = conversation
         self._records = records
+        self._lease = conversation.lease
         self._edits: list[Callable[[Conversation], object]] = []
 
     def edit(self, change: Callable[[Conversation], object]) -> None:
@@ -128,9 +162,32 @@ class OpenConversation:
         self._edits.append(change)
 
     async def save(self) -> None:
-        edits, self._edits = self._edits, []
-        if edits:
+        await self._save(lambda _: False)
+
+    async def end_turn(self, activity: str) -> None:
+        """One write keeps the turn's edits, takes its activity off the inbox, and passes on to the next."""
+
+        def end(it: Conversation) -> None:
+            it.inbox, it.ended = [each for each in it.inbox if each.id != activity], activity
+            it.begin_next()
+
+        self.edit(end)
+        await self._save(lambda newest: newest.ended == activity)
+
+    async def _save(self, made: Callable[[Conversation], bool]) -> None:
+        """`made` tells that the write was made though its reply was lost, so that it conflicts only with itself."""
+
+        def again(newest: Conversation) -> None:
+            if made(newest):
+                return
+            if newest.lease != self._lease:
+                raise LeaseLost
+            for edit in self._edits:
+                edit(newest)
+
+        if self._edits:
             try:
                 await self._records.save(self.now)
             except Conflict:
-                self.now = await self._records.update(Conversation, self.now.key, lambda it: [e(it) for e in edits])
+                self.now = await self._records.update(Conversation, self.now.key, again)
+            self._edits = []

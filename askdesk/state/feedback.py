@@ -10,6 +10,7 @@ from askdesk.state.records import Stored
 
 class Remark(Stored):
     kind: ClassVar[str] = "feedback"
+    ages: ClassVar[bool] = True
 
     verdict: Literal["like", "dislike", "unanswered"] = "unanswered"
     day: str = ""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from askdesk.errors import StoreError
-from askdesk.state.store import Conflict, Record, Store
+from askdesk.state.store import Conflict, Record, Store, Unavailable
 
 T = TypeVar("T")
 
@@ -86,7 +86,8 @@ class SqliteStore(Store):
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: work(self._connect()))
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"{self._path}: {error}") from error
+            passing = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR"))
+            raise (Unavailable if passing else StoreError)(f"{self._path}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

@@ -3,9 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from askdesk.errors import StoreError
+
 
 class Conflict(Exception):
     """Someone else wrote the record first. Read it again and retry."""
+
+
+class Unavailable(StoreError):
+    """A failure that may pass. A write that ends in it may still have been made."""
 
 
 @dataclass(frozen=True)

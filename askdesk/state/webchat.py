@@ -1,4 +1,4 @@
-"""The records of a conversation on the chat page. Each has the conversation's id as its key."""
+"""The records of the chat page. Those of a conversation have its id as their key."""
 
 import time
 from typing import Any, ClassVar
@@ -31,6 +31,7 @@ class Visit(Stored):
     """Whom a conversation on Azure's Direct Line was opened for. Its activities can claim to be from anyone."""
 
     kind: ClassVar[str] = "visit"
+    ages: ClassVar[bool] = True
 
     user: PageUser | None = None
 
@@ -41,10 +42,22 @@ class Visit(Stored):
         return time.time() + LIFETIME
 
 
+class Seat(Stored):
+    """The conversation that a user is in, in whichever browser. Its key is their id."""
+
+    kind: ClassVar[str] = "seat"
+
+    conversation: str = ""
+
+    def expires(self) -> float:
+        return time.time() + LIFETIME
+
+
 class Transcript(Stored):
     """The newest messages, to show again after a reload."""
 
     kind: ClassVar[str] = "transcript"
+    ages: ClassVar[bool] = True
 
     owner: str = ""
     watermark: int = 0
@@ -57,6 +70,10 @@ class Transcript(Stored):
 
     def expires(self) -> float:
         return time.time() + LIFETIME
+
+    def shrink(self) -> bool:
+        del self.activities[: len(self.activities) // 4 + 1]
+        return bool(self.activities)
 
 
 Wire = dict[str, Any]

@@ -20,7 +20,9 @@ async def test_only_our_own_mention_is_stripped(office):
 
 async def test_a_command_after_the_mention_is_a_command(office):
     await office.open()
-    assert "**Commands**" in (await office.ask("<at>Jarvis</at> help", chat=GROUP, entities=[mention(BOT)]))["text"]
+    assert (
+        "**Commands**" in (await office.ask("<at>Jarvis</at>&nbsp;, help", chat=GROUP, entities=[mention(BOT)]))["text"]
+    )
 
 
 async def test_a_thread_shares_a_history_that_knows_who_said_what_and_another_thread_does_not(office):

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.fakes.entra import CONNECTOR_TOKEN
-from tests.fakes.model import Fail, call
+from tests.fakes.model import Fail, Say, call
 from tests.fakes.teams import FakeTeams, citations
 
 KEYWORDS = '[bot]\nembeddings = "none"\n'
@@ -24,6 +24,13 @@ def file(office, name, content, url=None):
     return [{"contentType": "application/vnd.microsoft.teams.file.download.info", "name": name, "content": download}]
 
 
+def word_file():
+    document, content = docx.Document(), io.BytesIO()
+    document.add_paragraph(ROTA.decode())
+    document.save(content)
+    return content.getvalue()
+
+
 def image(office, content=None):
     png = io.BytesIO()
     Image.new("RGBA", (4000, 1000), "red").save(png, "PNG")
@@ -34,13 +41,7 @@ def image(office, content=None):
 
 async def test_a_document_is_known_in_its_conversation_only_through_a_restart_and_until_new(office):
     await office.open(KEYWORDS, model=None)
-    document, content = docx.Document(), io.BytesIO()
-    document.add_paragraph(ROTA.decode())
-    document.save(content)
-    assert (
-        "I have read `Rota.DOCX`"
-        in (await office.ask(attachments=file(office, "Rota.DOCX", content.getvalue())))["text"]
-    )
+    assert "I have read `Rota.DOCX`" in (await office.ask(attachments=file(office, "Rota.DOCX", word_file())))["text"]
     await office.restart()
     answer = await office.ask(QUESTION)
     assert "Fridays" in answer["text"] and "url" not in citations(answer)[0]["appearance"]
@@ -48,7 +49,7 @@ async def test_a_document_is_known_in_its_conversation_only_through_a_restart_an
     assert "Fridays" not in (await office.ask(QUESTION, chat="a:another"))["text"]
     await office.ask("new")
     assert "Fridays" not in (await office.ask(QUESTION))["text"]
-    assert not [*(office.folder / ".askdesk/files").iterdir(), *(office.folder / ".askdesk/attached").iterdir()]
+    assert not [*(office.folder / ".askdesk/files").iterdir(), *office.folder.glob(".askdesk/attached/*/*")]
 
 
 async def test_a_spreadsheet_is_queried(office):
@@ -68,6 +69,22 @@ async def test_the_same_name_again_replaces_the_file(office):
     await office.ask(attachments=file(office, "rota.txt", ROTA))
     answer = await office.ask(QUESTION, attachments=file(office, "rota.txt", ROTA.replace(b"Fridays", b"Mondays")))
     assert "Mondays" in answer["text"] and "Fridays" not in answer["text"]
+    assert len((await office.conversations())[0].uploads) == 1
+
+
+async def test_a_damaged_copy_leaves_the_good_file_in_place_and_another_file_joins_it(office):
+    await office.open(KEYWORDS, model=None)
+    await office.ask(attachments=file(office, "rota.docx", word_file()))
+    assert "could not read" in (await office.ask(attachments=file(office, "rota.docx", b"damaged")))["text"]
+    await office.ask(attachments=file(office, "post.txt", b"The parcels are collected at noon."))
+    assert "Fridays" in (await office.ask(QUESTION))["text"]
+    assert "noon" in (await office.ask("When are the parcels collected?"))["text"]
+
+
+async def test_reading_a_file_is_held_to_the_limit_for_a_turn(office):
+    await office.open(f"{KEYWORDS}[limits]\nturn_seconds = 0.001", model=None)
+    assert "limit of 0.001 seconds" in (await office.ask(attachments=file(office, "rota.docx", word_file())))["text"]
+    assert not (await office.conversations())[0].uploads
 
 
 async def test_an_expired_file_is_deleted_and_the_asker_is_told(office):
@@ -168,8 +185,16 @@ async def test_a_damaged_image_is_declined(office):
     assert "it is damaged" in (await office.ask("What is this?", attachments=image(office, b"no picture")))["text"]
 
 
+async def test_an_image_outlasts_a_passing_failure_of_the_model(office):
+    await office.open("")
+    office.model.will(Say("It is", finish=None))
+    await office.ask("What is this?", attachments=image(office))
+    assert (await office.conversations())[0].uploads
+
+
 async def test_an_image_that_the_model_refuses_does_not_spoil_later_turns(office):
     await office.open("")
     office.model.will(Fail(400, message="image input is not supported"), "Hello.")
     await office.ask("What is this?", attachments=image(office))
+    assert "dropped it" in office.teams.texts[-1]
     assert (await office.ask("Hi"))["text"] == "Hello." and "base64" not in json.dumps(office.model.requests[-1].body)

@@ -3,6 +3,8 @@
 import csv
 import json
 
+from tests.fakes.model import call
+
 
 async def rate(office, answer, reaction, comment="", **fields):
     value = {"actionName": "feedback", "actionValue": {"reaction": reaction, "feedback": comment}}
@@ -34,6 +36,18 @@ async def test_a_thumb_is_kept_with_what_it_rated_and_without_who_asked(office):
         "sources": ["notes: leave.md"],
     }
     assert "ada" not in str(await office.server.records.store.find("feedback")).lower()
+
+
+async def test_the_asker_is_taken_out_of_sources_and_comments_and_ordinary_words_stay(office):
+    (office.folder / "pay.csv").write_text("name,salary\nMay Berg,91000\nBen Lind,80000\n")
+    await office.open('[experts.pay]\nkind = "table"\npath = "pay.csv"')
+    office.model.will(call("pay", sql="SELECT salary FROM pay WHERE name = 'May Berg'", say="It is {salary}."))
+    may = {"from": {"id": "29:may", "name": "May Berg (IT Finance)"}}
+    answer = await office.ask("What did Finance pay me in May?", **may)
+    await rate(office, answer["id"], "dislike", "Write to may.berg@example.com", **may)
+    (remark,) = await listed(office)
+    assert (remark["question"], remark["comment"]) == ("What did Finance pay me in May?", "Write to (an address)")
+    assert remark["sources"][0].endswith("name = '(the asker)'")
 
 
 async def test_a_client_that_names_no_message_rates_the_newest(office):

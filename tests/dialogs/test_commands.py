@@ -50,6 +50,16 @@ async def test_a_question_that_starts_like_a_command_is_a_question(office, quest
     assert (await office.ask(question))["text"] == "Asked."
 
 
+async def test_new_is_an_answer_when_the_bot_has_just_offered_it_and_with_a_slash_a_command(office):
+    await office.open()
+    office.model.will("Is the laptop new or used?", "Then ask IT. Shall I look up the new policy?", "New or used?")
+    await office.ask("Who pays for my laptop?")
+    assert (await office.ask("New"))["text"].startswith("Then ask IT.")
+    assert (await office.ask("new"))["text"].startswith("Starting afresh")
+    await office.ask("And a phone?")
+    assert (await office.ask("/new"))["text"].startswith("Starting afresh")
+
+
 async def test_history_survives_a_restart_and_new_clears_it(office):
     await office.open()
     office.model.always = "Noted."

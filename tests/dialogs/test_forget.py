@@ -25,8 +25,8 @@ async def test_on_the_page_the_transcript_and_the_files_go_too(office):
     await office.open('[bot]\nembeddings = "none"', model=None)
     client = await Client(office).start()
     await client.upload("pets.txt", b"The marmot is fed on Fridays.", "When is the marmot fed?")
-    await client.ask("forget me")
-    await client.ask("yes")
+    await client.ask("Please forget me.")
+    await client.ask("Yes please")
     assert len(await client.texts()) == 1 and b"marmot" not in office.stored()
 
 
@@ -38,6 +38,7 @@ async def test_no_another_question_or_someone_elses_yes_deletes_nothing(office):
     assert (await office.ask("no"))["text"] == "Nothing was deleted."
     await office.ask("forget me")
     assert (await office.ask("Is it ok to expense a taxi?"))["text"] == "Asked."
+    assert office.teams.texts[-2] == "Nothing was deleted."
     assert (await office.ask("yes"))["text"] == "Asked."
     await office.ask("forget me", chat=GROUP)
     assert (await office.ask("yes", chat=GROUP, user="ben"))["text"] == "Asked."

@@ -34,11 +34,28 @@ async def test_a_shared_chat_neither_shows_nor_takes_them(office):
         assert (await office.ask(text, chat=GROUP))["text"].startswith("Preferences are private")
 
 
-@pytest.mark.parametrize("question", ["Remember that policy on taxis?", "remember when the office opened"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Remember that policy on taxis?",
+        "remember when it opened",
+        "Remember that hotel you mentioned, say more",
+        "remember: .",
+    ],
+)
 async def test_a_question_is_not_taken_for_one(office, question):
     await office.open()
     office.model.will("Asked.")
     assert (await office.ask(question))["text"] == "Asked."
+
+
+async def test_it_may_be_asked_politely_or_come_before_a_question(office):
+    await office.open()
+    office.model.will("Asked.")
+    assert "“I like tea”" in (await office.ask("Can you remember that I like tea?"))["text"]
+    assert (await office.ask("remember that I work in St. Gallen. What's the limit?"))["text"] == "Asked."
+    assert "“I work in St. Gallen”" in office.teams.texts[-2]
+    assert office.model.requests[0].last.endswith("What's the limit?")
 
 
 async def test_past_the_limits_it_says_so_and_loses_none(office):

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import secrets
+import time
 from collections import deque
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
@@ -25,6 +26,8 @@ from askdesk.logs import log_fault
 from askdesk.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_OUTAGE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,8 @@ class Responder:
         if not self._stream:
             return
         if isinstance(event, Text):
+            if event.anew:
+                self._stream.start_over()
             self._stream.add(event.text)
         elif isinstance(event, Status | Step):
             working.pop(event.expert, None)
@@ -142,11 +147,20 @@ class Responder:
             await stream.settle()
         await self.stop_typing()
         parts = deque(into_messages(whole, self._renderer, stream.shown if stream else 0))
+        deadline = time.monotonic() + _OUTAGE_SECONDS
         while parts:
             part = parts.popleft()
             try:
                 ids.append(await self._send_part(part, stream))
             except Rejected as rejected:
+                closed = rejected.status == 0 and self._incoming.via == "local"  # The Emulator, most likely.
+                if rejected.passing and not closed and time.monotonic() + rejected.retry_after < deadline:
+                    log.warning("The channel is failing (%s), and an answer waits for it", rejected)
+                    await asyncio.sleep(rejected.retry_after)
+                    # A 500 may be the message's own fault.
+                    instead = simpler(part, rejected, self._renderer) if rejected.status == 500 else []
+                    parts.extendleft(reversed(instead or [part]))
+                    continue
                 if rejected.status != 400 and not rejected.too_large:
                     raise
                 log.warning("The channel refused a message (%s), so it is sent in a simpler form", rejected)

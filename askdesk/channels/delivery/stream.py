@@ -40,7 +40,7 @@ class Stream:
         """How much of the Markdown has been considered for sending."""
         self._sequence = 0
         self._free_at = 0.0
-        self._closed = self._ending = False
+        self._closed = self._ending = self._void = False
         self._changed = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
@@ -51,13 +51,20 @@ class Stream:
     @property
     def shown(self) -> int:
         """How many characters the final message must begin with."""
-        return len(self._sent) if self.open else 0
+        return len(self._sent) if self.open and not self._void else 0
 
     def add(self, markdown: str) -> None:
         if self._read == len(self._markdown):
             self._changed.set()
         self._markdown += markdown
         self._markdown_at = min(self._markdown_at, time.monotonic())
+
+    def start_over(self) -> None:
+        """What has been shown is void. The final message takes its place, and nothing more is streamed."""
+        self._markdown, self._read = "", 0
+        if self._sent:
+            self._void = self._ending = True
+            self._changed.set()
 
     def status(self, text: str) -> None:
         """What is being waited for. Nothing, when the wait is over."""
@@ -74,6 +81,8 @@ class Stream:
 
     async def finish(self, message: Wire) -> bool:
         """End the stream with the message, or put the message in its place. False if it must be sent on its own."""
+        if self._void and self._pace.append_only:
+            await self._close("…")
         if self.open:
             await asyncio.sleep(self._free_at - time.monotonic())
             try:

@@ -60,6 +60,7 @@ class Pace:
     """How long a stream may stay open."""
     most_characters: int
     """The rest waits for the final message."""
+    append_only: bool = True
 
 
 class Renderer:

@@ -14,7 +14,9 @@ class WebChatRenderer(Renderer):
 
     def __init__(self, incoming: Incoming) -> None:
         interval = 0.06 if incoming.via == "page" else 0.25
-        self.pace = Pace(interval=interval, status_after=0.5, seconds=math.inf, most_characters=20_000)
+        self.pace = Pace(
+            interval=interval, status_after=0.5, seconds=math.inf, most_characters=20_000, append_only=False
+        )
 
     def body(self, part: Part) -> str:
         return "\n".join([part.text, "", *map(_definition, part.sources)]) if part.sources else part.text

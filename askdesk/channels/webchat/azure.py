@@ -35,7 +35,7 @@ class AzureDirectLine:
         return {
             "domain": self._url,
             "token": token,
-            "thread": conversation,
+            "conversation": conversation,
             "resume": conversation if resumed else None,
         }
 

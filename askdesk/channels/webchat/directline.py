@@ -11,8 +11,8 @@ from yarl import URL
 from askdesk.channels.access.members import Members
 from askdesk.channels.downloads import too_large
 from askdesk.channels.endpoint import read_json
-from askdesk.channels.inbox import Inbox
 from askdesk.channels.incoming import Account, Dropped, Incoming
+from askdesk.channels.queue.inbox import Inbox
 from askdesk.channels.uploads import MEMBERS_ONLY
 from askdesk.channels.webchat.sessions import TOKEN_SECONDS, Session, Sessions
 from askdesk.channels.webchat.transcripts import Frames, Transcripts
@@ -153,8 +153,8 @@ class DirectLine:
             "attachments": [{"contentType": "application/octet-stream", "name": file.name} for file in files],
         }
         activity_id = await self._transcripts.add(session.conversation, incoming.user, echo)
-        if content.type == "message" or incoming.thumb:
-            await self._inbox.accept(incoming)
+        if (content.type == "message" or incoming.thumb) and not await self._inbox.accept(incoming):
+            await asyncio.gather(*(self._blobs.delete(file.blob) for file in files))
         return web.json_response({"id": activity_id})
 
     def _incoming(self, request: web.Request, session: Session, content: Content) -> Incoming:
@@ -186,13 +186,20 @@ class DirectLine:
 
 def origin_of(request: web.Request, settings: Settings) -> str:
     """Where this browser reaches the bot. It can mislead only itself, by sending other headers."""
-    if settings.server.public_url:
-        return settings.server.public_url
+    public_url = settings.server.public_url
+    page = _host(request.headers.get("Origin") or request.headers.get("Referer", ""))
+    # Unless the page was opened at another of the bot's addresses, such as the local one.
+    if public_url and (page != request.host or page == _host(public_url)):
+        return public_url
     secure = request.secure or request.headers.get("X-Forwarded-Proto", "").startswith("https")
     try:
         return str(URL(f"{'https' if secure else 'http'}://{request.host}").origin())
     except ValueError:
         raise Malformed("Host: is not a host") from None
+
+
+def _host(address: str) -> str:
+    return address.partition("://")[2].partition("/")[0]
 
 
 def _watermark(request: web.Request) -> int | None:

@@ -1,16 +1,18 @@
 """The routes of the chat page, with our own Direct Line or Azure's behind it."""
 
+import secrets
+
 from aiohttp import web
 from pydantic import ValidationError
 
 from askdesk.channels.access.members import Members
 from askdesk.channels.access.microsoft import Microsoft
 from askdesk.channels.endpoint import read_json
-from askdesk.channels.inbox import Inbox
+from askdesk.channels.queue.inbox import Inbox
 from askdesk.channels.webchat.azure import AzureDirectLine
 from askdesk.channels.webchat.directline import PATH, DirectLine, origin_of
 from askdesk.channels.webchat.page import Page
-from askdesk.channels.webchat.sessions import Sessions, Wish
+from askdesk.channels.webchat.sessions import Session, Sessions, Wish
 from askdesk.channels.webchat.transcripts import Transcripts
 from askdesk.channels.wire import malformed
 from askdesk.errors import ConfigError
@@ -18,6 +20,7 @@ from askdesk.settings import Settings
 from askdesk.state.blobs import Blobs
 from askdesk.state.records import Records
 from askdesk.state.signing import Signer
+from askdesk.state.webchat import Seat, Transcript, Wire
 
 
 def web_chat_routes(
@@ -46,11 +49,16 @@ def web_chat_routes(
         except ValidationError as error:
             raise malformed(error) from None
         (user, browser), origin = sessions.user(wish), origin_of(request, settings)
+        grant: Wire = {}
+        earlier = (await records.load(Seat, user.id)).conversation
+        if wish.afresh:
+            await records.delete(Transcript(key=earlier))
+            earlier = ""
         if azure:
-            grant = await azure.grant(user, wish.thread, origin)
-        else:
-            token = sessions.token(sessions.begin(user, wish.thread))
-            grant = {"domain": origin + PATH, "token": token, "thread": wish.thread}
+            grant = await azure.grant(user, earlier, origin)
+        conversation = grant.get("conversation") or earlier or secrets.token_hex(16)
+        await records.update(Seat, user.id, lambda seat: setattr(seat, "conversation", conversation))
+        grant = grant or {"domain": origin + PATH, "token": sessions.token(Session(user, conversation))}
         who = {"browser": browser, "userId": user.id, "userName": user.name, "member": members.on_page(user).member}
         return web.json_response(grant | who, headers={"Cache-Control": "no-store"})
 

@@ -23,8 +23,8 @@ class Wish(BaseModel):
     browser: str = Field("", max_length=1000)
     """The pass that it was given before, by which an anonymous browser is known again."""
     user_token: str = ""
-    thread: str = Field("", max_length=200)
-    """Which of this user's conversations."""
+    afresh: bool = False
+    """Leave this user's conversation for a new one."""
 
 
 class _Vouch(BaseModel):
@@ -54,9 +54,6 @@ class Sessions:
             browser = secrets.token_hex(16)
         user = self._vouched(wish.user_token) if wish.user_token else PageUser(id=f"dl_{browser}")
         return user, self._signer.sign("browser", {"b": browser}, LIFETIME)
-
-    def begin(self, user: PageUser, thread: str) -> Session:
-        return Session(user, self._signer.digest("conversation", user.id, thread))
 
     def token(self, session: Session) -> str:
         return self._sign("directline", session, TOKEN_SECONDS)

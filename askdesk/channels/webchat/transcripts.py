@@ -4,13 +4,14 @@ import asyncio
 import json
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
 from askdesk.channels.incoming import Incoming
 from askdesk.channels.line import Line, Rejected
+from askdesk.channels.wire import text_at
 from askdesk.errors import StoreError
 from askdesk.state.records import Records
 from askdesk.state.webchat import Transcript, Wire
@@ -18,15 +19,29 @@ from askdesk.state.webchat import Transcript, Wire
 _MOST_ACTIVITIES = 100
 _MOST_CHARACTERS = 600_000
 _MOST_UNSENT = 500
+_POLL_SECONDS = 1
 
 Frames = asyncio.Queue[str | None]
 """For one socket. None tells it to close, after which its client reconnects and catches up."""
+
+
+class _Known(Exception):
+    pass
 
 
 @dataclass
 class _Room:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     sockets: set[Frames] = field(default_factory=set)
+    watermark: int | None = None
+    """Up to which the sockets have been sent messages."""
+
+    def catch_up(self, transcript: Transcript, upto: int) -> None:
+        """Push the messages that another instance added."""
+        if self.watermark is not None and self.watermark < upto:
+            missed = _after(transcript, self.watermark)
+            self.push(_frame(missed[: len(missed) - (transcript.watermark - upto)], upto))
+        self.watermark = max(self.watermark or 0, upto)
 
     def push(self, frame: str) -> None:
         for frames in list(self.sockets):
@@ -53,35 +68,62 @@ class Transcripts:
             room.push(_frame([text], None))
             return activity_id
 
+        # A write can be tried again though it was made, and a browser can post a message again.
+        mark = (
+            f'"clientActivityID": {json.dumps(sent)}'
+            if (sent := text_at(activity, "channelData", "clientActivityID"))
+            else activity_id
+        )
+
         def append(transcript: Transcript) -> None:
+            if any(mark in each for each in transcript.activities[-10:]):
+                raise _Known
             kept = [*transcript.activities, text][-_MOST_ACTIVITIES:]
             while len(kept) > 1 and sum(map(len, kept)) > _MOST_CHARACTERS:
                 del kept[0]
             transcript.owner, transcript.activities, transcript.watermark = owner, kept, transcript.watermark + 1
 
         async with room.lock:
-            transcript = await self._records.update(Transcript, conversation, append)
+            try:
+                transcript = await self._records.update(Transcript, conversation, append)
+            except _Known:
+                room.push(_frame([text], None))  # The browser waits for it, and puts it in the place of the first.
+                return activity_id
+            room.catch_up(transcript, transcript.watermark - 1)
             room.push(_frame([text], transcript.watermark))
+            room.watermark = transcript.watermark
         return activity_id
 
     async def since(self, conversation: str, watermark: int | None) -> str:
         """A frame of what came after the watermark, or of all that is kept."""
-        transcript = await self._records.load(Transcript, conversation)
-        if watermark is None:
-            return _frame(list(map(_unstreamed, transcript.activities)), transcript.watermark)
-        missed = min(max(transcript.watermark - watermark, 0), len(transcript.activities))
-        return _frame(transcript.activities[len(transcript.activities) - missed :], transcript.watermark)
+        return _replay(await self._records.load(Transcript, conversation), watermark)
 
     @asynccontextmanager
     async def follow(self, conversation: str, watermark: int | None) -> AsyncIterator[Frames]:
         room, frames = self._rooms.setdefault(conversation, _Room()), Frames()
         async with room.lock:  # So that nothing falls between the replay and what is pushed.
-            frames.put_nowait(await self.since(conversation, watermark))
+            transcript = await self._records.load(Transcript, conversation)
+            room.catch_up(transcript, transcript.watermark)
+            frames.put_nowait(_replay(transcript, watermark))
             room.sockets.add(frames)
+        polling = asyncio.create_task(self._poll(conversation, room))
         try:
             yield frames
         finally:
+            polling.cancel()
             room.sockets.discard(frames)
+
+    async def _poll(self, conversation: str, room: _Room) -> None:
+        """The browser's next message may be posted to another instance, which cannot reach this socket."""
+        was_alone = True
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if not (was_alone and self._records.alone()):
+                with suppress(StoreError):
+                    async with room.lock:
+                        transcript = await self._records.load(Transcript, conversation)
+                        room.catch_up(transcript, transcript.watermark)
+            was_alone = self._records.alone()
 
     async def hang_up(self) -> None:
         for room in list(self._rooms.values()):
@@ -102,15 +144,16 @@ class _PageLine(Line):
             raise Rejected(0, message=str(error)) from error
 
 
+def _after(transcript: Transcript, watermark: int) -> list[str]:
+    missed = min(max(transcript.watermark - watermark, 0), len(transcript.activities))
+    return transcript.activities[len(transcript.activities) - missed :]
+
+
+def _replay(transcript: Transcript, watermark: int | None) -> str:
+    missed = transcript.activities if watermark is None else _after(transcript, watermark)
+    return _frame(missed, transcript.watermark)
+
+
 def _frame(activities: list[str], watermark: int | None) -> str:
     mark = "" if watermark is None else f', "watermark": "{watermark}"'
     return f'{{"activities": [{", ".join(activities)}]{mark}}}'
-
-
-def _unstreamed(text: str) -> str:
-    """Web Chat does not take the end of a stream whose start it has not seen."""
-    activity = json.loads(text)
-    if "streamType" not in activity.get("channelData", {}):
-        return text
-    entities = [each for each in activity["entities"] if each["type"] != "streaminfo"]
-    return json.dumps(activity | {"channelData": {}, "entities": entities})

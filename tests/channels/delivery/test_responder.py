@@ -2,6 +2,7 @@
 
 import pytest
 
+from askdesk.channels import line
 from tests.fakes.model import call
 from tests.fakes.teams import Refusal, buttons, cards, citations
 from tests.office import GROUP
@@ -15,6 +16,13 @@ async def test_a_passing_failure_is_tried_again_and_the_answer_comes_once(office
     office.teams.refuse_first(3, Refusal(status))
     await office.ask("How much leave?")
     assert len(office.teams.messages) == 1 and "27 days" in office.teams.texts[0]
+
+
+async def test_an_answer_waits_out_a_long_outage(office, monkeypatch):
+    monkeypatch.setattr(line, "FIRST_WAIT", 0.0001)
+    await office.open(model=None)
+    office.teams.refuse_first(40, Refusal(503))
+    assert citations(await office.ask("How much leave?"))
 
 
 async def test_a_blocked_bot_does_not_try_again_and_the_next_turn_works(office, caplog):

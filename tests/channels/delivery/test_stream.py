@@ -42,6 +42,15 @@ async def test_first_words_go_out_while_the_model_writes_and_the_end_carries_the
     assert [each["position"] for each in citations(answer)] == [1]
 
 
+async def test_text_that_the_content_filter_then_blocks_is_replaced(office):
+    await office.open()
+    go_on = asyncio.Event()
+    office.model.will(Say(["Something ", "blocked ", go_on], finish="content_filter"))
+    await finish(office, go_on)
+    (answer,) = office.teams.texts
+    assert "Something" not in answer and "content filter" in answer
+
+
 async def test_a_steady_model_is_streamed_at_the_allowed_pace_and_a_second_answer_follows(office):
     await office.open()
     office.model.will(Say([piece for number in range(25) for piece in (f"word{number} ", 0.1)]), "Second.")

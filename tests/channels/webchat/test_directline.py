@@ -70,8 +70,9 @@ async def test_the_same_browser_finds_its_history_after_a_restart_and_is_not_gre
     await office.restart()
     again = await Client(office).start(browser=first.session["browser"])
     assert await again.texts() == await first.texts() and len(await again.texts()) == 3
-    other_thread = await Client(office).start(browser=first.session["browser"], thread="another")
-    assert len(await other_thread.texts()) == 1
+    afresh = await Client(office).start(browser=first.session["browser"], afresh=True)
+    assert len(await afresh.texts()) == 1 and not await first.texts()
+    assert (await Client(office).start(browser=first.session["browser"])).path == afresh.path
 
 
 async def test_a_transcript_keeps_its_newest_messages_and_counts_on(office, monkeypatch):
@@ -90,7 +91,7 @@ async def test_a_message_that_the_client_posts_twice_is_answered_once(office):
     client = await Client(office).start()
     for _ in range(2):
         await client.ask("How much leave?", channelData={"clientActivityID": "same"})
-    assert sum("27 days" in text for text in await client.texts()) == 1
+    assert len(await client.texts()) == 3
 
 
 async def test_a_token_is_refreshed_only_until_it_expires(office, monkeypatch):
@@ -107,7 +108,7 @@ async def test_a_token_is_refreshed_only_until_it_expires(office, monkeypatch):
 
 async def test_no_token_opens_another_conversation(office):
     await office.open(model=None)
-    ada, ben = await Client(office).start(), await Client(office).start(thread="", browser="made-up")
+    ada, ben = await Client(office).start(), await Client(office).start(browser="made-up")
     ticket = ada.grant["streamUrl"].partition("?t=")[2]
     for token in (ben.session["token"], ada.session["browser"], ticket, "junk", ada.session["token"][:-4] + "AAAA"):
         for method, tail in [("GET", ""), ("GET", "/activities"), ("POST", "/activities"), ("POST", "/upload")]:
@@ -179,6 +180,29 @@ async def test_an_upload_can_be_asked_about_and_one_past_the_limit_is_refused_wi
     assert "Fridays" in (await client.texts())[-1] and "Küche" in (await client.texts())[-1]
 
 
+async def test_a_file_with_a_refused_message_is_not_kept(office):
+    await office.open("[limits]\nmessages_per_minute = 1", model=None)
+    client = await Client(office).start()
+    await client.upload("a.txt", b"some words")
+    assert "1 messages a minute" in (await client.texts())[-1] and b"some words" not in office.stored()
+
+
+async def test_visitors_share_a_rate_however_many_browsers_they_claim_to_be(office):
+    await office.register()
+    await office.open(f"{EMBEDDED}[limits]\nvisitor_messages_per_minute = 2", model=None)
+    answers = [await (await Client(office).start()).ask("Opening hours?") for _ in range(3)]
+    assert ["nine" in each["text"] for each in answers] == [True, True, False]
+    assert "nine" in (await (await Client(office).start(user_token=vouch())).ask("Opening hours?"))["text"]
+
+
+async def test_with_a_public_url_the_page_still_works_at_another_address(office):
+    await office.register()
+    await office.open('[server]\npublic_url = "https://bot.example.com"', model=None)
+    for origin in (office.url, "https://bot.example.com"):
+        session = await office.http.post(f"{office.url}/chat/session", json={}, headers={"Origin": origin})
+        assert (await session.json())["domain"] == f"{origin}/v3/directline"
+
+
 async def test_a_visitor_cannot_upload(office):
     await office.register()
     await office.open(EMBEDDED, model=None)
@@ -216,20 +240,20 @@ async def test_with_a_direct_line_secret_the_page_gets_azures_token_and_never_th
     await open_on_azure(office)
     ada = await Client(office).begin(user_token=vouch())
     assert ada.session["domain"] == f"{office.entra.url}/v3/directline"
-    assert office.entra.direct_line[ada.session["thread"]]["user"]["id"] == ada.session["userId"]
+    assert office.entra.direct_line[ada.session["conversation"]]["user"]["id"] == ada.session["userId"]
     assert DIRECT_LINE_SECRET not in str(ada.session) + await (await office.get(office.url)).text()
     assert (await ada.call("POST", "/v3/directline/conversations"))[0] == 404
-    again = await Client(office).begin(user_token=vouch(), thread=ada.session["thread"])
-    stranger = await Client(office).begin(thread=ada.session["thread"])
-    assert again.session["resume"] == ada.session["thread"] != stranger.session["thread"]
+    again = await Client(office).begin(user_token=vouch())
+    stranger = await Client(office).begin(browser=ada.session["browser"])
+    assert again.session["resume"] == ada.session["conversation"] != stranger.session["conversation"]
 
 
 async def test_on_azures_direct_line_the_conversation_says_who_is_asking_and_not_the_activity(office):
     await open_on_azure(office)
     ada, stranger = await Client(office).begin(user_token=vouch()), await Client(office).begin()
     sender = {"channelId": "directline", "from": {"id": ada.session["userId"]}}
-    assert "27 days" in (await office.ask("Leave?", chat=ada.session["thread"], **sender))["text"]
-    assert "27 days" not in (await office.ask("Leave?", chat=stranger.session["thread"], **sender))["text"]
+    assert "27 days" in (await office.ask("Leave?", chat=ada.session["conversation"], **sender))["text"]
+    assert "27 days" not in (await office.ask("Leave?", chat=stranger.session["conversation"], **sender))["text"]
 
 
 async def test_a_wrong_direct_line_secret_is_named_in_the_log(office, caplog):

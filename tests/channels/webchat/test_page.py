@@ -60,6 +60,22 @@ async def test_answers_keep_their_order_also_after_a_reload_and_new_chat_starts_
     assert not browser.complaints
 
 
+async def test_after_a_reload_in_mid_answer_it_goes_on_in_one_bubble(office, browser):
+    await office.open()
+    reloaded, go_on = asyncio.Event(), asyncio.Event()
+    office.model.will(Say(["One ", reloaded, "two ", 0.2, "three ", go_on, "four."]))
+    chat = await browser.chat(office.url)
+    await chat.say("Count")
+    await chat.shows("One")
+    await chat.page.reload()
+    await chat.shows("Count")
+    reloaded.set()
+    await chat.shows("One two three")
+    go_on.set()
+    await chat.shows("One two three four.")
+    await expect(chat.bubbles).to_have_count(3)
+
+
 async def test_a_suggestion_a_passage_and_a_thumb_work_by_keyboard(office, browser):
     await office.open(model=None)
     chat = await browser.chat(office.url)

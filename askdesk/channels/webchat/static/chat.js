@@ -20,6 +20,7 @@
   let current = null;
   let failures = 0;
   let timer = 0;
+  let afresh = false;
 
   function tellHost(type) {
     // Only the listed origins can frame the page, and these messages hold nothing secret.
@@ -39,14 +40,14 @@
   }
 
   async function startSession() {
-    const wish = { browser: recall("browser"), thread: recall("thread"), user_token: await userToken() };
+    const wish = { browser: recall("browser"), afresh, user_token: await userToken() };
     const headers = { "Content-Type": "application/json" };
     const response = await fetch("chat/session", { method: "POST", headers, body: JSON.stringify(wish) })
       .catch(() => { throw new Error(`${config.name} cannot be reached.`); });
     if (!response.ok) throw new Error((await response.text()).slice(0, 200));
     const session = await response.json();
     keep("browser", session.browser);
-    keep("thread", session.thread);
+    afresh = false;
     return session;
   }
 
@@ -72,7 +73,7 @@
     current?.directLine.end();
     const { domain, token, resume } = session;
     const directLine = WebChat.createDirectLine({ domain, token, ...(resume && { conversationId: resume, watermark: "0" }) });
-    const chat = (current = { session, directLine, unsent: "", element: document.createElement("div") });
+    const chat = (current = { session, directLine, unsent: "", streams: new Set(), element: document.createElement("div") });
     chat.store = WebChat.createStore({}, () => (next) => (action) => (observe(chat, action), next(action)));
     chat.watching = directLine.connectionStatus$.subscribe((status) => {
       if (status === ONLINE) [failures, notice.textContent] = [0, ""];
@@ -85,8 +86,19 @@
     timer = setTimeout(connect, RENEW_MS);
   }
 
+  // Web Chat cannot show a stream whose start it has missed, as after a reload. So the first that it sees is the start.
+  function joinStream({ streams }, activity) {
+    const id = activity.channelData.streamId ?? activity.id;
+    if (streams.has(id)) return;
+    streams.add(id);
+    delete activity.channelData.streamId;
+    if (activity.channelData.streamType === "final") delete activity.channelData.streamType;
+    else activity.id = id;
+  }
+
   function observe(chat, { type, payload }) {
     const activity = payload?.activity;
+    if (type === "DIRECT_LINE/INCOMING_ACTIVITY" && activity.channelData?.streamType) joinStream(chat, activity);
     if (type === "DIRECT_LINE/INCOMING_ACTIVITY" && activity.channelData?.streamSequence) {
       // Web Chat takes the first chunks of all streams, which have no id yet, for one, and sorts new answers above old.
       activity.channelData["webchat:sequence-id"] = Date.parse(activity.timestamp);
@@ -175,11 +187,11 @@
 
   document.getElementById("new").addEventListener("click", () => {
     const leave = () => {
-      keep("thread", crypto.getRandomValues(new Uint32Array(4)).join("-"));
+      afresh = true;
       connect();
     };
     // The server is told too, so that the history and the files are deleted, and not just left behind.
-    const activity = { type: "message", text: "new", from: { id: current?.session.userId } };
+    const activity = { type: "message", text: "/new", from: { id: current?.session.userId } };
     if (current && !failures) current.directLine.postActivity(activity).subscribe(leave, leave);
     else leave();
   });

@@ -3,7 +3,9 @@
 import asyncio
 
 from askdesk.channels.delivery import typing
+from askdesk.channels.queue.lanes import MOST_ATTEMPTS
 from askdesk.errors import StoreError
+from askdesk.state.store import Record
 from tests.fakes.model import Say
 from tests.office import GROUP, NOTES, until
 
@@ -97,7 +99,7 @@ async def test_a_question_that_is_cut_off_again_and_again_is_given_up_with_an_ap
     await office.open(QUIET)
     office.model.always = Say([asyncio.Event()])
     await office.send("one")
-    for attempt in range(3):
+    for attempt in range(MOST_ATTEMPTS):
         await until(lambda attempt=attempt: len(office.model.requests) > attempt)
         await office.restart()
     await office.idle()
@@ -142,3 +144,41 @@ async def test_a_full_queue_refuses_a_question_but_takes_stop(office):
     await until(lambda: office.teams.messages)
     await office.ask("stop")
     assert office.teams.texts[0].startswith("2 messages are waiting") and office.teams.texts[1:] == ["Stopped."]
+
+
+async def test_past_the_turns_in_flight_questions_wait_and_past_the_queue_it_says_that_it_is_busy(office):
+    await office.open(QUIET + "[limits]\nturns = 2\nwaiting_turns = 1")
+    go_on = asyncio.Event()
+    office.model.always = Say([go_on, "Answered."])
+    for user in ("ada", "ben", "cy", "di"):
+        await office.send("A question", user=user)
+    await until(lambda: office.teams.messages and len(office.model.requests) == 2)
+    go_on.set()
+    await office.idle()
+    assert "I am busy" in office.teams.texts[0] and office.teams.texts[1:] == ["Answered."] * 3
+
+
+async def test_one_user_in_many_chats_leaves_room_for_others(office):
+    await office.open(QUIET + "[limits]\nturns = 4")
+    office.model.always = lambda request: "Quick." if "Ben" in request.last else Say([asyncio.Event()])
+    for number in range(6):
+        await office.send("A question", chat=f"a:{number}")
+    await office.send("A question", user="ben")
+    await until(lambda: office.teams.messages)
+    assert len(office.model.requests) <= 2
+
+
+async def test_long_messages_that_wait_never_outgrow_the_record(office):
+    await office.open(QUIET)
+    held(office, "never")
+    for _ in range(12):
+        await office.send("🙂" * 20_000)
+    await until(lambda: office.teams.messages)
+    assert "as long as I can keep" in office.teams.texts[0]
+
+
+async def test_a_damaged_record_keeps_neither_the_bot_from_starting_nor_others_from_their_answers(office, caplog):
+    await office.open(model=None)
+    await office.server.records.store.put(Record("conversation", "damaged", 1, "{", pending=True))
+    await office.restart()
+    assert "27 days" in (await office.ask("How much leave?"))["text"] and "damaged is damaged" in caplog.text
