@@ -72,7 +72,7 @@ async def tools(desk, embeddings):
     missed, times = [], []
     for row in answerable:
         started = time.process_time()
-        offer = Offer([pool], Turn(row["question"], ADA), desk.brain.ranker, most=10)
+        offer = Offer([pool], Turn(row["question"], ADA), desk.brain.ranker, most=10, may_ask=True)
         await offer.choose(row["question"], used=(), briefed=())
         times.append(time.process_time() - started)
         assert len(offer.schemas) == 10

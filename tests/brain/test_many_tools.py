@@ -47,6 +47,8 @@ async def test_tools_are_embedded_once_and_keywords_do_while_that_model_is_out(d
         embeddings.status = status
         monkeypatch.setenv("OPENAI_BASE_URL", f"{embeddings.url}/v1")
         await desk.open(f'[bot]\nembeddings = "openai:small"\n{CONFIG}')
+        await desk.brain.warm_up()
+        assert len(embeddings.embedded) == (202 if status == 200 else 0)
         model.always = "Yes."
         for thing in ("rope", "boot"):
             await desk.ask(f"Can you repair my {thing}?")
