@@ -1,6 +1,7 @@
 """Bringing the catalog up to date with the folder. Both back ends start from it."""
 
 import asyncio
+import math
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -44,6 +45,8 @@ class Intake:
     home: Path
     limits: ReadLimits
     embedder: Embedder | None
+    most_embedded: float = math.inf
+    """A folder with more chunks than this is found by keywords alone."""
 
     @asynccontextmanager
     async def update(self, progress: Progress) -> AsyncIterator[Ingested]:
@@ -52,7 +55,7 @@ class Intake:
             async with _locked(self.home, progress):
                 catalog = await asyncio.to_thread(Catalog, self.home / "catalog.db")
                 try:
-                    yield await _update(catalog, self.shelf, self.limits, self.embedder, progress)
+                    yield await _update(catalog, self, progress)
                 finally:
                     await asyncio.to_thread(catalog.close)
         except (OSError, sqlite3.Error) as error:
@@ -77,9 +80,8 @@ async def _locked(home: Path, progress: Progress) -> AsyncIterator[None]:
         lock.release()
 
 
-async def _update(
-    catalog: Catalog, shelf: Shelf, limits: ReadLimits, embedder: Embedder | None, progress: Progress
-) -> Ingested:
+async def _update(catalog: Catalog, intake: Intake, progress: Progress) -> Ingested:
+    shelf, limits = intake.shelf, intake.limits
     listing = await asyncio.to_thread(shelf.list)
     before = await asyncio.to_thread(catalog.entries)
     # A file that failed is tried again once a limit is raised or OCR is installed.
@@ -95,6 +97,7 @@ async def _update(
     entries = await asyncio.to_thread(catalog.entries) if stale or gone else before
     problems = [*listing.problems, *(f"{each.source}: {each.problem}" for each in entries.values() if each.problem)]
     readable = [entry for entry in entries.values() if entry.chunks]
+    embedder = intake.embedder if sum(entry.chunks for entry in readable) <= intake.most_embedded else None
     model = embedder.name if embedder else ""
     state = sha256(repr([model, *((each.source, each.content) for each in readable)]).encode()).hexdigest()
     unembedded: list[str] = []

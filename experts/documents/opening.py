@@ -1,6 +1,7 @@
 """Opening the back end that an expert's settings name. This is where the heavy imports begin."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib import import_module
@@ -16,6 +17,9 @@ from askdesk.search.reading.pool import ReadLimits
 from askdesk.search.shelf import Shelf
 from experts.documents.settings import INDEX_ROLE, DocumentsSettings
 
+_ATTACHED_CHUNKS = 200
+"""The asker waits while a dropped file is embedded, which for more than this takes too long."""
+
 
 @asynccontextmanager
 async def open_collection(
@@ -30,7 +34,8 @@ async def open_collection(
                 settings.embeddings, settings.embeddings_path, settings.embeddings_url, environment
             )
             embedder = await stack.enter_async_context(open_embedder(choice))
-        intake = Intake(shelf, workplace.cache / f"v{FORMAT}", limits, embedder)
+        most_embedded = _ATTACHED_CHUNKS if workplace.attached else math.inf
+        intake = Intake(shelf, workplace.cache / f"v{FORMAT}", limits, embedder, most_embedded)
         collection: Collection
         if settings.indexes:
             await asyncio.to_thread(import_module, "askdesk.search.azure.collection")

@@ -9,17 +9,24 @@ from experts.kinds import create_experts
 from tests.experts.documents.desk import MEMBER
 
 MINUTES = "The board met on Monday. It approved the budget."
-BOOK = "\n\n".join(f"Paragraph {n} goes on about boxes and shelves at some length." for n in range(3000))
+BOOK = "\n\n".join(f"Paragraph {n} goes on about boxes and shelves at some length." for n in range(5000))
 
 
 @pytest.fixture
-async def expert(desk):
+async def expert(desk, provider):
     desk.write({"minutes.txt": MINUTES, "book.txt": f"{BOOK}\n\nThe alarm code is kept by reception."})
-    settings = Settings(experts={"files": {"kind": "documents", "path": str(desk.folder), "embeddings": "none"}})
+    settings = Settings(experts={"files": {"kind": "documents", "path": str(desk.folder), **provider.keys()}})
     [expert] = create_experts(settings.model_copy(update={"data": desk.home / "data"}), attached=True)
     await expert.refresh(lambda *_: None)
     yield expert
     await expert.close()
+
+
+async def test_long_files_are_not_embedded_while_the_asker_waits(desk, provider, expert):
+    assert provider.embedded == []
+    (desk.folder / "book.txt").unlink()
+    await expert.refresh(lambda *_: None)
+    assert provider.embedded == [f"minutes\n{MINUTES}"]
 
 
 async def test_a_vague_question_gets_short_files_whole_and_the_start_of_long_ones(expert):
