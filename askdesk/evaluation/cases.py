@@ -6,7 +6,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from askdesk.asker import Asker
 from askdesk.errors import ConfigError
@@ -17,7 +25,13 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Words = Annotated[str, Field(pattern=r"\S")]
+def _not_empty(text: str) -> str:
+    if not text.strip():
+        raise ValueError("should not be empty")
+    return text
+
+
+Words = Annotated[str, AfterValidator(_not_empty)]
 Texts = Annotated[tuple[Words, ...], BeforeValidator(_listed)]
 
 
