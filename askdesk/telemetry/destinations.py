@@ -65,6 +65,8 @@ def _application_insights(environment: Mapping[str, str]) -> Destination | None:
     if not (connection := environment.get("APPLICATIONINSIGHTS_CONNECTION_STRING")):
         return None
     os.environ.update(_NO_CALLS_HOME)
+    # It would describe the global tracer provider, of which there is none, and log an error for each batch.
+    os.environ["APPLICATIONINSIGHTS_OPENTELEMETRY_RESOURCE_METRIC_DISABLED"] = "true"
     from azure.monitor.opentelemetry.exporter import AzureMonitorMetricExporter, AzureMonitorTraceExporter
 
     try:

@@ -72,7 +72,8 @@ async def serving(azure):
 
 
 async def ask(azure, http, text):
-    azure.teams.roster["29:ada"] = {"aadObjectId": "ada", "tenantId": TENANT, "userRole": "user"}
+    azure.teams.roster["29:ada"] = {"aadObjectId": "ada", "tenantId": TENANT, "userPrincipalName": "ada@example.com"}
+    azure.teams.roster["29:ada"]["userRole"] = "user"
     activity = {
         "type": "message",
         "id": text,
@@ -103,9 +104,9 @@ async def test_the_job_indexes_and_the_app_answers_in_teams_reading_every_settin
 
         await ask(azure, http, "List the orders")
         assert [name async for name in azure.files.list_blob_names()], "the CSV is in Blob Storage"
-        session = await (await http.post("/chat/session", json={}, raise_for_status=True)).json()
+        await http.post("/chat/session", json={}, raise_for_status=True)
         [site] = azure.deployment.all("channels")[1]["properties"]["properties"]["sites"]
-        assert azure.entra.direct_line[session["thread"]]["trustedOrigins"] == site["trustedOrigins"]
+        assert [each["trustedOrigins"] for each in azure.entra.direct_line.values()] == [site["trustedOrigins"]]
         for probe in azure.deployment.one("containerApps")["properties"]["template"]["containers"][0]["probes"]:
             assert (await http.get(probe["httpGet"]["path"])).status == 200
 

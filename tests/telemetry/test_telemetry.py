@@ -93,6 +93,7 @@ async def test_metrics_count_first_text_calls_tokens_and_each_experts_time(desk,
     assert total("gen_ai.invoke_agent.duration", outcome="answered").count == 2
     assert total("gen_ai.invoke_agent.inference_calls").sum == 3
     assert total("gen_ai.client.operation.duration", model="scripted").count == 3
+    assert total("gen_ai.client.operation.time_to_first_chunk").count == 2  # One call wrote no text.
     assert [total("gen_ai.client.token.usage", type=kind).sum for kind in ("input", "output")] == [300, 30]
     assert total("gen_ai.execute_tool.duration", name="notes").count == 1
     assert total("askdesk.briefing.duration", id="notes").count == 2
@@ -107,7 +108,8 @@ async def test_failures_are_marked_and_nobodys_words_or_name_are_sent(desk, rece
 
     failed = [span for span in receiver.spans if span.status.code == Status.STATUS_CODE_ERROR]
     assert [span.name for span in failed] == ["retrieval shelf", "execute_tool clerk", "chat scripted"]
-    assert all(attributes(span)["error.type"] for span in failed)
+    kinds = [attributes(span)["error.type"] for span in failed]
+    assert kinds == ["ExpertError", "RuntimeError", "refused this bot's credentials"]
     assert "error.type" in attributes(receiver.points("gen_ai.execute_tool.duration", name="clerk")[0])
     for words in (b"zebra", b"27 days", b"180 euros", ADA.verified_id.encode(), ADA.email.encode()):
         assert words not in receiver.raw
@@ -170,7 +172,8 @@ async def test_a_wrong_setting_is_named(tmp_path, receiver, environment, problem
 
 
 ONE_TURN = """
-import asyncio, sys, threading, tests.offline
+import asyncio, logging, sys, threading, tests.offline
+logging.basicConfig()
 tests.offline.stay_on_this_machine()
 from askdesk.events import MODEL_CALL, Done, Step
 from askdesk.settings import load_settings
@@ -193,11 +196,10 @@ print(*(thread.name for thread in threading.enumerate()))
 async def one_turn(folder, **environment):
     """The modules and the threads that a process has after one turn."""
     environment |= os.environ | {"PYTHONPATH": str(ROOT)}
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", ONE_TURN, cwd=folder, env=environment, stdout=asyncio.subprocess.PIPE
-    )
-    out, _ = await process.communicate()
-    assert process.returncode == 0
+    pipes = dict.fromkeys(["stdout", "stderr"], asyncio.subprocess.PIPE)
+    process = await asyncio.create_subprocess_exec(sys.executable, "-c", ONE_TURN, cwd=folder, env=environment, **pipes)
+    out, log = await process.communicate()
+    assert (process.returncode, log) == (0, b"")
     return out.decode().splitlines()
 
 
