@@ -1,6 +1,5 @@
 # askdesk, with your config and its sources, which are in ./site. See docs/azure.md.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
-ARG EXTRAS=postgres,mysql,mssql
 
 FROM ${PYTHON_IMAGE} AS build
 # npm fetches Web Chat's script. Without it, the chat page would load that from Microsoft's CDN.
@@ -14,7 +13,7 @@ COPY askdesk askdesk
 COPY cli cli
 COPY dialogs dialogs
 COPY experts experts
-ARG EXTRAS
+ARG EXTRAS=postgres,mysql,mssql
 RUN /opt/askdesk/bin/pip install --no-cache-dir -c requirements.txt ".[${EXTRAS}]"
 
 # The value of `embeddings` in your config, if that names another local model.
@@ -28,10 +27,6 @@ COPY site /site
 RUN test -f /site/askdesk.toml && chmod -R a+rX,go-w /site
 
 FROM ${PYTHON_IMAGE}
-ARG EXTRAS
-# OCR's OpenCV links to these.
-RUN case "${EXTRAS}" in *ocr*) apt-get update && apt-get install -y --no-install-recommends libgl1 libglib2.0-0 \
-    && rm -r /var/lib/apt/lists/* ;; esac
 RUN useradd --uid 10001 --create-home askdesk
 COPY --from=build /opt/askdesk /opt/askdesk
 COPY --from=build /site /site
