@@ -83,14 +83,15 @@ async def file(folder, megabytes=1000, *, as_saved=False):
     path = folder / "sales.csv"
     write_file(path, megabytes, as_saved)
     with measured(f"{path.stat().st_size / 1e6:,.0f} MB, with the queries"):
-        started = time.perf_counter()
+        started, used = time.perf_counter(), cpu()
         async with bench_on(path) as bench:
-            print(f"Ready after {time.perf_counter() - started:.1f} s")
+            print(f"Ready after {time.perf_counter() - started:.1f} s, {cpu() - used:.1f} s of CPU")
             for sql in AGGREGATES:
+                before = cpu()
                 answers = [(await bench.ask(sql))[-1] for _ in range(4)]
                 assert all(each.tables for each in answers), answers[0].text
                 first, *later = (each.elapsed_ms for each in answers)
-                print(f"{first} ms at first, then {median(later)} ms: {sql}")
+                print(f"{first} ms at first, then {median(later)} ms, {(cpu() - before) / 4:.2f} s of CPU: {sql}")
 
 
 async def saved(folder, megabytes=1000):

@@ -17,8 +17,8 @@ from experts.sql.engine.statement import Statement, prepare
 from experts.sql.engine.ties import explain_ties
 from experts.sql.jobs import FindValue, Job, Overrun, Profile, Rows, Run, Source, Stamp
 
-_TIES_SECONDS = 2
-"""To look for ties takes as long as the query did, so a slow one goes without."""
+_QUICK = 1 / 25
+"""Of the time limit. To look for ties takes as long as the query did, so a slower one goes without."""
 
 
 class Session:
@@ -79,8 +79,8 @@ class Session:
             if job.guarded:
                 notes = check_meaning(statement, self.catalog, self.connection, deadline.share(0.4), job.absent)
             rows = read_rows(self.connection, statement, job.parameters, deadline)
-            if job.guarded and deadline.seconds - deadline.left < _TIES_SECONDS:
-                notes += explain_ties(statement, rows.rows, self.connection, Deadline(_TIES_SECONDS))
+            if job.guarded and deadline.left > deadline.seconds * (1 - _QUICK):
+                notes += explain_ties(statement, rows.rows, self.connection, deadline.share(4 * _QUICK))
         return replace(rows, reads_data=bool(statement.tables), caveats=(*notes, *_caveats(statement)))
 
     def find_value(self, job: FindValue) -> str | None:

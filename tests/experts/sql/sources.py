@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from experts.sql.engine.session import Session
 from experts.sql.jobs import Profile, Run, Source, Spelling
 
+PATIENT = {"seconds": 600}
+"""So that no verdict depends on how busy the machine is."""
 SCHEMA = [
     "CREATE TABLE customers (id INT PRIMARY KEY, name VARCHAR(40), state VARCHAR(2), salary INT)",
     "CREATE TABLE products (id INT PRIMARY KEY, name VARCHAR(40), price DECIMAL(8, 2))",
@@ -93,12 +95,12 @@ class Opened(Session):
 
 
 def open_database(url, **limits):
-    session = Opened(Source(url, **limits))
+    session = Opened(Source(url, **PATIENT | limits))
     session.profile(Profile(600))
     return session
 
 
 def open_files(*files, spelling=None, **limits):
-    session = Opened(Source("", files[0].parent / f"{uuid.uuid4().hex}.duckdb", **limits))
+    session = Opened(Source("", files[0].parent / f"{uuid.uuid4().hex}.duckdb", **PATIENT | limits))
     session.profile(Profile(600, {each.name: each for each in files}, Spelling(**spelling or {})))
     return session
