@@ -5,6 +5,8 @@ from typing import Literal
 
 MODEL_CALL = "model call"
 """The action of the step that follows each call of a model, by the brain or by an expert."""
+OUTAGE = "outage"
+"""The action of the step that tells that the answer goes on without the model, whether or not that was called."""
 
 Cell = str | int | float | bool | None
 """A value in a table. Dates are ISO 8601 text."""

@@ -17,7 +17,7 @@ from askdesk.brain.panel import examples
 from askdesk.brain.quoting import NOT_FOUND, answer_by_quoting, is_small_talk
 from askdesk.brain.team import Team
 from askdesk.errors import ModelFailure
-from askdesk.events import Status, Step, Text
+from askdesk.events import OUTAGE, Status, Step, Text
 from askdesk.expert import Notice, Turn
 from askdesk.markdown import escape, unescape, without_code
 from askdesk.state.conversation import Exchange
@@ -90,6 +90,7 @@ class Inquiry:
             except ModelFailure as failure:
                 outage = f"{failure.sentence}{' (it may be unable to see images)' if self.message.images else ''}"
                 draft.fit_for_history = not failure.would_recur
+                yield Step("model", OUTAGE, failure.sentence, failed=True)
             if not outage:
                 for text in () if draft.answer else draft.say(NOT_FOUND):  # It wrote only its mark.
                     yield text

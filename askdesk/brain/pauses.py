@@ -48,7 +48,8 @@ async def take(reply: str, asker: Asker, conversation: OpenConversation, *, name
     if not await _claim(waiting, asker, conversation, _trace(asker, notes, held.asked, reply) if confirmed else None):
         return Meaning.SPENT
     if confirmed:
-        audit_log.info("%r confirmed %s: %r", asker.verified_id or asker.id, held.tool, action_of(held.asked.question))
+        who, action = asker.verified_id or asker.id, action_of(held.asked.question)
+        audit_log.info("%r confirmed %s: %r", who, held.tool, action, extra={"user": who, "confirmed": held.tool})
     decides = is_yes(reply) or is_no(reply)
     if expired:
         if decides or reply in choices:

@@ -15,9 +15,9 @@ from tests.desk import Desk
 
 STOCK = {"tent": 417, "stove": 283, "rope": 951, "lamp": 606, "glove": 134, "boot": 772}
 SOURCE = f'''
-def stock(item: str) -> str:
+def stock(item: str) -> int:
     """How many of an item are in stock."""
-    return f"{{{STOCK}[item.lower().removesuffix('s')]}} in stock"
+    return {STOCK}[item.lower().removesuffix("s")]
 '''
 CONFIG = """
 [experts.stock]

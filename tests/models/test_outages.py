@@ -77,6 +77,7 @@ async def test_while_the_brain_rests_no_model_is_called_and_the_asker_is_told_wh
     for message in ("A hotel?", "@chatgpt Why?"):
         done = await desk.ask(message)
         assert done.text.startswith("Today's budget is spent, so I") and not done.model_calls
+        assert (desk.steps[-1].action, desk.steps[-1].detail) == ("outage", "Today's budget is spent")
     assert (len(model.requests), second.requests) == (1, [])
 
 
