@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, JsonValue, PositiveInt
 from askdesk.brain.brain import Brain
 from askdesk.brain.delegate import pause_of
 from askdesk.brain.draft import Draft
+from askdesk.brain.history import without_citations
 from askdesk.brain.leader import Leader
 from askdesk.brain.notes import Asked, Notes, OpenCall, Round
 from askdesk.brain.team import Team
@@ -93,7 +94,8 @@ class GraphExpert(Leader[ProgramSettings]):
                     yield event
         done = draft.done()
         if done.question:
-            yield pause_of(done, notes)
+            # The caller numbers passages its own way, and a question carries none along.
+            yield replace(pause_of(done, notes), question=without_citations(done.question.text))
         else:
             passages = tuple(each.passage for each in done.citations)
             yield Reply(

@@ -58,7 +58,7 @@ class Examiner:
         try:
             *_, completion = [each async for each in self._model.stream([SystemMessage(system), HumanMessage(latest)])]
         except ModelFailure as failure:
-            raise Refused(f"the language model for {part} {failure}") from None
+            raise Refused(f"for {part}: {failure.sentence}") from None
         assert not isinstance(completion, str)
         usage = completion.message.usage_metadata
         self.calls, self.tokens = self.calls + 1, self.tokens + (usage["total_tokens"] if usage else 0)

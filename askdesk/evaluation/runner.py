@@ -76,7 +76,7 @@ class Runner:
 
 async def _say(talk: Talk, message: str) -> None:
     if outage := (await talk.say(message)).outage:
-        raise Refused(f"the language model {outage}")
+        raise Refused(outage)
 
 
 def _meant(message: str, transcript: Sequence[Answered]) -> str:

@@ -9,7 +9,7 @@ from askdesk.asker import Asker
 from askdesk.brain.brain import Brain
 from askdesk.brain.message import Message
 from askdesk.errors import Refused
-from askdesk.events import MODEL_CALL, Done, Step
+from askdesk.events import OUTAGE, Done, Step
 from askdesk.markdown import clip, unescape
 from askdesk.state.conversation import Conversation, OpenConversation
 from askdesk.state.records import Records
@@ -26,8 +26,7 @@ class Answered:
     @property
     def outage(self) -> str:
         """Why the model gave no answer. The bot then quotes, which says nothing of how it answers with one."""
-        last = next((each for each in reversed(self.steps) if each.action == MODEL_CALL), None)
-        return last.detail if last and last.failed else ""
+        return next((each.detail for each in self.steps if each.action == OUTAGE), "")
 
     def as_seen(self) -> str:
         """All that the asker reads."""

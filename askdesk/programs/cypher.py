@@ -30,7 +30,7 @@ _KINDS: dict[str, type[AnyStep]] = {kind.__name__: kind for kind in (Control, Ac
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\0"}
 _ESCAPES |= dict.fromkeys("\n\u2028\u2029", "")
-_ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(?:[ \t]+(?=\n))?(.))", re.DOTALL)
 _DESCRIPTION = re.compile(r"^[ \t]*//[ \t]*@desc:(.*)", re.MULTILINE)
 _SYMBOLS = {"NAME": "a name", "TEXT": "text in quotes", "$END": "the end of the file"}
 

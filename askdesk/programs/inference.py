@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from string import Template
@@ -12,10 +13,10 @@ from typing import Any
 from askdesk.brain.elements import as_data, element
 from askdesk.brain.notes import OpenCall
 from askdesk.errors import ModelFailure
-from askdesk.events import MODEL_CALL, Status, Step, Text
+from askdesk.events import MODEL_CALL, OUTAGE, Status, Step, Text
 from askdesk.markdown import clip
 from askdesk.programs.run import Entry, Halt
-from askdesk.programs.stage import Stage
+from askdesk.programs.stage import Stage, since
 from askdesk.programs.steps import Action, Decision
 from askdesk.programs.templates import as_text
 
@@ -45,9 +46,9 @@ class Inference:
             raise Halt("it needs a language model, and I have none")
         from langchain_core.messages import HumanMessage, SystemMessage
 
-        def step(detail: str, failed: bool, tokens: tuple[int, int] = (0, 0)) -> Step:
-            return Step("model", MODEL_CALL, detail, round((time.monotonic() - started) * 1000), failed, *tokens)
+        from askdesk.models.failures import NotCalled
 
+        step = Step("model", MODEL_CALL, self._step.id, model=stage.team.model.settings.name)
         messages = [SystemMessage(self._system()), HumanMessage(self._latest(briefing))]
         yield Status(stage.expert, f"{self._step.purpose.rstrip('.')}…")
         try:
@@ -56,11 +57,15 @@ class Inference:
                     for text in stage.draft.write(piece) if aloud and isinstance(piece, str) else ():
                         yield text
         except ModelFailure as failure:
-            yield step(str(failure), True)
-            raise Halt(f"the language model {failure}") from None
+            if not isinstance(failure, NotCalled):
+                yield replace(step, detail=str(failure), error=str(failure), elapsed_ms=since(started), failed=True)
+            yield Step("model", OUTAGE, failure.sentence, failed=True)
+            raise Halt(failure.sentence) from None
         assert not isinstance(piece, str)
-        message, usage = piece.message, piece.message.usage_metadata
-        yield step(self._step.id, False, (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0))
+        message = piece.message
+        if usage := message.usage_metadata:
+            step = replace(step, input_tokens=usage["input_tokens"], output_tokens=usage["output_tokens"])
+        yield replace(step, elapsed_ms=since(started), model=piece.model)
         self.text = message.text.strip()
         self.calls = [
             OpenCall(id=f"call_{place}", tool=call["name"], arguments=call["args"])

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import aclosing
 from typing import Any
 
+from askdesk.brain.confirmation import is_confirmation, is_yes
 from askdesk.brain.history import without_citations
 from askdesk.brain.notes import Asked
-from askdesk.events import MODEL_CALL, Step, Table, Text
+from askdesk.events import OUTAGE, Step, Table, Text
 from askdesk.markdown import ADDRESS, clip, escape, unescape
 from askdesk.programs import asking, templates
 from askdesk.programs.consulting import Consultation
@@ -16,7 +17,7 @@ from askdesk.programs.deciding import label_in
 from askdesk.programs.inference import Inference
 from askdesk.programs.library import ASK_USER, SPEAK, UPDATE_OBJECTIVE, Library
 from askdesk.programs.run import FINISH, STEP, Cancelled, Entry, Frame, Halt, Taken, Value
-from askdesk.programs.stage import Doing, Stage
+from askdesk.programs.stage import Doing, Stage, since
 from askdesk.programs.steps import START, Action, AnyStep, Control, Decision, Program, as_label
 
 # The prompt file of each tool that only thinks, and the key of its output.
@@ -64,6 +65,8 @@ class Interpreter:
             step = self._current()
             where = escape(getattr(step, "purpose", "") or step.id)
             reason, message = "error", f"I had to stop at the step “{where}”: {escape(str(fault).rstrip('.'))}."
+        if message and run.carried_out:  # Or the asker would start again, and have it done twice.
+            message += f" Before that, this was carried out: {escape('; '.join(run.carried_out))}."
         run.asking = None
         for text in draft.say(message or ("" if draft.answer else "That was the last step.")):
             yield text
@@ -91,7 +94,7 @@ class Interpreter:
         run.taken += 1
         if entry.kind in ("call", "action"):
             run.recent = [*run.recent, entry][-self._history :]
-        elapsed, self._started = round((time.monotonic() - self._started) * 1000), time.monotonic()
+        elapsed, self._started = since(self._started), time.monotonic()
         return Taken(self._stage.expert, STEP, str(entry), elapsed, entry=entry)
 
     def _finish(self, step: Action, output: dict[str, Any], value: Value, found: str = "") -> Taken:
@@ -219,11 +222,13 @@ class Interpreter:
 
     async def _consult(self, step: Action, reply: str) -> Doing:
         run, consultation = self._run, Consultation(self._stage, step)
-        ending = None
+        ending, confirming = None, bool(run.asking and is_confirmation(run.asking.choices))
         async with aclosing(consultation.resume(reply) if run.asking else consultation.begin()) as events:
             async for event in events:
-                ending = event if isinstance(event, Step) and event.action in (FINISH, MODEL_CALL) else ending
+                ending = event if isinstance(event, Step) and event.action in (FINISH, OUTAGE) else ending
                 yield event
+        if confirming and is_yes(reply) and step.purpose not in run.carried_out and not ending:
+            run.carried_out.append(step.purpose)
         if run.asking:
             return
         # A program or an agent that could not finish still gives words, which must not pass for a result.

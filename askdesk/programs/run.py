@@ -100,5 +100,7 @@ class Run(BaseModel):
     """These two hold the current step's calls to its expert, and what those that have ended gave."""
     tables: Tables = Field(default_factory=list)
     """Found, and to be shown with the next message that the model writes."""
+    carried_out: list[str] = Field(default_factory=list)
+    """The purposes of the confirmed steps that have run."""
     addresses: list[str] = Field(default_factory=list)
     """Those that came from a source, so that they may still be links after a pause."""

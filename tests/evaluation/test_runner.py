@@ -140,9 +140,10 @@ async def test_what_needs_a_model_fails_without_one(desk, needs):
 
 async def test_an_answer_that_was_quoted_because_the_model_failed_does_not_pass(desk, model):
     await desk.open(NOTES)
-    model.always = Fail(400)
-    (report,) = await run(desk, "[[case]]\nask = 'How much leave?'\nnumber = 27")
-    assert "27" in report.turns[0].answer and report.error.startswith("the language model ")
+    model.always = Fail(401)
+    for _ in range(5):  # Soon the provider is no longer even called.
+        (report,) = await run(desk, "[[case]]\nask = 'How much leave?'\nnumber = 27")
+        assert "27" in report.turns[0].answer and report.error.startswith("The language model ")
 
 
 async def test_a_confirmed_action_is_not_carried_out_at_any_depth(desk, model):

@@ -54,6 +54,13 @@ async def test_a_refused_confirmation_ends_the_run(desk):
     assert not (desk.folder / "sent.txt").exists()
 
 
+async def test_a_run_that_stops_says_what_it_had_carried_out(desk):
+    write_line(desk.folder, SEND | {"purpose": "Send the order"}, inferred("Speak", "Say so"))
+    await desk.open(FLOW + CLERK, None)
+    await desk.ask("flow")
+    assert (await desk.ask("yes")).text.endswith("I have none. Before that, this was carried out: Send the order.")
+
+
 async def test_one_step_can_make_several_calls_of_which_one_asks(desk, model):
     write_line(desk.folder, inferred("clerk", "", var_out="all"), fixed("Speak", "{{ all|join('; ') }}", "all"))
     await desk.open(FLOW + CLERK)

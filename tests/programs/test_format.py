@@ -68,7 +68,7 @@ def test_the_dialect_with_no_ids_loads():
     [
         ('prompt: "See https://example.com/a" // a comment', {"prompt": "See https://example.com/a"}),
         ("'prompt': 'It\\'s \"so\"', /* a\ncomment */", {"prompt": 'It\'s "so"'}),
-        ('prompt: "a\\\nb\\n\\x41\\ud83d\\ude00\nc"', {"prompt": "ab\nA😀\nc"}),
+        ('prompt: "a\\ \nb\\n\\x41\\ud83d\\ude00\nc"', {"prompt": "ab\nA😀\nc"}),
         ('prompt: "true", disable_inference: false', {"prompt": "true"}),
         ('prompt: "", disable_inference: "false", var_out: null', {"prompt": ""}),
         (

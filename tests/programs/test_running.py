@@ -168,7 +168,7 @@ async def test_the_step_limit_ends_a_loop_and_a_recursion(desk):
 
 @pytest.mark.parametrize(
     ("reply", "why"),
-    [("Perhaps", "the language model chose none of FETCH_PRICES, ANSWER"), (Fail(400), "the language model ")],
+    [("Perhaps", "the language model chose none of FETCH_PRICES, ANSWER"), (Fail(400), "The language model ")],
 )
 async def test_a_decision_with_no_label_stops_the_run_after_one_call(desk, model, reply, why):
     await desk.open(write_price_lookup(desk.folder))

@@ -65,7 +65,7 @@ CREATE
   purpose: "Name the approver, and draft the request",
   tool: "Speak",
   prompt: "{% set euros = cost|number %}Send this to **{% if euros <= 500 %}your manager{% elif euros <= 5000 %}your \
-head of department{% else %}the finance director{% endif %}**:\n\n> Please approve the purchase of \
+head of department{% else %}the finance director{% endif %}**:\n\n> Please approve this purchase: \
 {{ item.split()|join(' ') }} for EUR {{ euros|figure }}.{% if quotes %} Quotes from two suppliers are attached, and it \
 needs a purchase order.{% endif %}",
   var_in: ["item", "cost", "quotes"],
