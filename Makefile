@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check lock
+.PHONY: run test check bench lock
 
 run: .venv/.ready
 	@$(BIN)/askdesk serve
@@ -14,6 +14,9 @@ check: .venv/.ready-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.ready-dev
+	$(BIN)/python -m benchmarks.peers.compare
 
 # Pins what pyproject.toml asks for, for every system and every Python from 3.11 on.
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate --no-header

@@ -168,7 +168,7 @@ def _probes(panel: Panel, warm: asyncio.Event) -> list[web.RouteDef]:
     return [web.get("/healthz", alive), web.get("/readyz", ready)]
 
 
-async def _refresh_and_log(panel: Panel) -> dict[str, Refreshed]:
+async def refresh_and_log(panel: Panel) -> dict[str, Refreshed]:
     results = await asyncio.gather(*(panel.refresh(expert, lambda *_: None) for expert in panel.experts))
     for expert, refreshed in zip(panel.experts, results, strict=True):
         for problem in refreshed.problems:
@@ -196,7 +196,7 @@ async def _sweep(server: Server) -> None:
 
 
 async def serve(
-    settings: Settings, host: str | None = None, port: int | None = None, refresh: Refresher = _refresh_and_log
+    settings: Settings, host: str | None = None, port: int | None = None, refresh: Refresher = refresh_and_log
 ) -> None:
     """Until Ctrl+C or SIGTERM."""
     start_logging(messages=settings.server.log_messages, form=settings.environment.get("ASKDESK_LOG_FORMAT"))

@@ -1,5 +1,6 @@
 """askdesk serve"""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -28,4 +29,4 @@ def serve(
     from cli.progress import refresh_with_bars
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(app.serve(settings, host, port, refresh_with_bars))
+        asyncio.run(app.serve(settings, host, port, refresh_with_bars if sys.stderr.isatty() else app.refresh_and_log))
