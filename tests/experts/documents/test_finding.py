@@ -173,10 +173,12 @@ async def test_a_quote_is_short_and_stays_text(desk):
     assert len(done.citations[0].passage.quote.split()) <= 60
 
 
-@pytest.mark.parametrize("query", ["", '"', "terms:* AND (", "\0", "\ud800 hotel", "hotel " * 5000, "9" * 3000])
-async def test_no_query_is_a_fault(desk, query):
+async def test_no_query_is_a_fault(desk):
     await desk.start(POLICIES, embeddings="local")
-    assert set(await desk.found(query)) <= set(POLICIES)
+    for query in ("", '"', "terms:* AND (", "\0", "9" * 3000):
+        assert all(score < 0.5 for score, _ in await desk.expert.rank(query, MEMBER, 3))
+    for query in ("\ud800 hotel", "hotel " * 5000):
+        assert (await desk.found(query))[0] == "travel.md"
 
 
 async def test_keywords_answer_while_the_embedding_provider_is_down(desk, provider):
