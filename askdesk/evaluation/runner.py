@@ -1,6 +1,7 @@
 """Putting cases to the brain, side by side."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -13,11 +14,14 @@ from askdesk.evaluation.examiner import Examiner
 from askdesk.evaluation.rehearsal import WITHHELD, rehearsing
 from askdesk.evaluation.report import CaseReport, TurnReport, Verdict
 from askdesk.evaluation.transcript import Answered, Talk
+from askdesk.logs import log_fault
 from askdesk.state.records import Records
 from askdesk.state.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from askdesk.models.chat import ChatModel
+
+log = logging.getLogger(__name__)
 
 Scorer = Callable[[Case, Sequence[Answered]], Iterable[Verdict]]
 
@@ -68,6 +72,9 @@ class Runner:
             report.verdicts += self.scorer(case, talk.transcript) if self.scorer else ()
         except AskdeskError as error:
             report.error = str(error)
+        except Exception as error:  # The other cases have been paid for.
+            log_fault(log, f"{key} failed", error)
+            report.error = f"an unexpected fault ({type(error).__name__}), which is in the log"
         report.turns = [_describe(each) for each in talk.transcript]
         report.simulated = len(report.turns) > len(case.script)
         report.examiner_calls, report.examiner_tokens = examiner.calls, examiner.tokens

@@ -36,7 +36,8 @@ class Inference:
         self.calls: list[OpenCall] = []
         self._stage = stage
         self._step = step
-        self._task = _template(task).substitute(blanks)
+        citing = f" {_template('citing').template}" if stage.draft.notes.passages else ""
+        self._task = _template(task).substitute(blanks, citing=citing)
 
     async def run(
         self, *, aloud: bool = False, tools: Sequence[dict[str, Any]] = (), briefing: str = ""
@@ -89,7 +90,7 @@ class Inference:
         facts += [f"The asker asked you to remember: {each}" for each in asker.preferences if not asker.shared]
         for each in turn.earlier[-_EARLIER_TURNS:]:
             facts += [f"Asked earlier: {clip(each.question, 500)}", f"Answered: {clip(each.answer, 1000)}"]
-        if turn.question and turn.question != run.objective:
+        if turn.question not in ("", run.objective) and run.recent[0].number:  # Step 0 tells it too.
             facts.append(f"The asker began with: {turn.question}")
         known = {name: run.variables[name].data for name in step.var_in if name in run.variables}
         facts += [f"Variable {name}: {clip(as_text(value), 4000)}" for name, value in known.items()]

@@ -15,7 +15,7 @@ MORE = """
 [experts.guide]
 kind = "program"
 path = "programs/clarifying"
-description = "Advice on trips and writing. Only for those who name it"
+description = "Advice on what to pack, and help with writing"
 [experts.prices]
 kind = "program"
 path = "programs/price_lookup"

@@ -7,7 +7,8 @@ from textwrap import dedent
 import pytest
 
 from askdesk.errors import ConfigError
-from askdesk.evaluation.cases import read_suite
+from askdesk.evaluation.cases import Case, read_suite
+from askdesk.evaluation.report import Verdict
 from askdesk.evaluation.runner import Runner
 from askdesk.settings import Settings
 from tests.fakes.model import Fail, Say, call
@@ -161,6 +162,17 @@ async def test_an_expert_with_a_stand_in_is_never_called(desk):
     await desk.open(FLOW + CLERK, None)
     (report,) = await run(desk, "stand_ins = { clerk = '{\"ticket\": 42}' }\n[[case]]\nask = 'flow'\nholds = 'No. 42'")
     assert report.passed
+
+
+async def test_a_scorer_adds_checks_and_its_fault_costs_only_its_case(desk):
+    await desk.open(NOTES, None)
+
+    def scorer(case, transcript):
+        yield Verdict(check="cited", passed=transcript[-1].done.citations[0].number == 1)
+
+    cases = [Case(ask="Parking?"), Case(ask="Leave?")]
+    broken, sound = await Runner(desk.brain, scorer=scorer).run(cases)
+    assert "IndexError" in broken.error and sound.verdicts == [Verdict(check="cited", passed=True)]
 
 
 async def test_cases_run_side_by_side_each_as_its_own_asker(desk, model):
