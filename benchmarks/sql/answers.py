@@ -2,23 +2,25 @@
 
 python -m benchmarks.sql.answers --model openai:NAME [--base-url URL] --answers answers.json
 
-Answers are kept in that file, and only the questions that have none yet are asked. So a run can be interrupted, or
-go through a relay that answers in rounds. The status is 1 while any is missing.
+They run on askdesk eval's runner. Its report is kept in that file, and only the questions that have no answer yet are
+asked. So a run can be interrupted, or go through a relay that answers in rounds. The status is 1 while any is missing.
 """
 
 import argparse
 import asyncio
-import json
 import sys
 from collections import defaultdict
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from askdesk.events import MODEL_CALL, Step
+from askdesk.evaluation.cases import Case
+from askdesk.evaluation.report import Report, Verdict
+from askdesk.evaluation.runner import Runner
 from askdesk.markdown import unescape
 from benchmarks.sql.scoring import gives_answers, same_result
 from benchmarks.sql.sources import bench_on, data, questions
+from cli.scoreboard import show_report
 
 COVID = {
     "How many people died in Texas in 2020?": ["27437"],
@@ -42,32 +44,27 @@ def choose(seed):
     }
 
 
-async def answer(bench, case):
-    *events, done = await bench.ask(case["question"])
-    steps = [each for each in events if isinstance(each, Step)]
-    if any(each.failed and each.action == MODEL_CALL for each in steps):
-        return None
-    table = done.tables[-1] if done.tables else None
-    return {
-        "text": unescape(done.text),
-        "query": table and table.query,
-        "rows": table.rows if table else [],
-        "model_calls": done.model_calls,
-        "calls": [each.detail for each in steps if each.action == "call"],
-    }
+async def ask_all(cases, model, report, file):
+    answered, by_source = {each.name for each in report.cases}, defaultdict(list)
+    for case in cases.values():
+        if case["id"] not in answered:
+            by_source[case["path"]].append(Case(name=case["id"], ask=case["question"]))
 
+    def scorer(case, transcript):
+        return score(cases[case.name], transcript[-1].done)
 
-async def ask_all(cases, model, answers, file):
-    by_source = defaultdict(list)
-    for case in cases:
-        if case["id"] not in answers:
-            by_source[case["path"]].append(case)
     for path, own in by_source.items():
         async with bench_on(path, model) as bench:
-            for case in own:
-                if found := await answer(bench, case):
-                    answers[case["id"]] = found
-        file.write_text(json.dumps(answers, indent=1), encoding="utf-8")
+            report.cases += [each for each in await Runner(bench.brain, scorer=scorer).run(own) if not each.error]
+        file.write_text(report.model_dump_json(indent=1), encoding="utf-8")
+
+
+def score(case, done):
+    table = done.tables[-1] if done.tables else None
+    found = {"text": unescape(done.text), "query": table and table.query, "rows": table.rows if table else []}
+    detail = f"{case['question']} Expected {case.get('gold_sql') or case['answers']}; it ran {found['query']}"
+    for check, extra in [("right", False), ("right with extra columns", True)]:
+        yield Verdict(check=check, passed=is_right(case, found, extra_columns=extra), detail=detail)
 
 
 def is_right(case, found, *, extra_columns=False):
@@ -78,18 +75,14 @@ def is_right(case, found, *, extra_columns=False):
     return any(gives_answers(found, each, case["question"]) for each in spellings)
 
 
-def report(sets, answers):
-    print("| Questions | Answered | Right | Right, extra columns allowed | Mean model calls |\n|---|---|---|---|---|")
-    wrong = []
+def show_sets(sets, report):
+    print("\n| Questions | Answered | Right | Right, extra columns allowed | Mean model calls |\n|---|---|---|---|---|")
     for name, cases in sets.items():
-        pairs = [(case, answers[case["id"]]) for case in cases if case["id"] in answers]
-        right = [sum(is_right(*pair, extra_columns=extra) for pair in pairs) for extra in (False, True)]
-        calls = fmean([found["model_calls"] for _, found in pairs] or [0])
-        print(f"| {name} | {len(pairs)} of {len(cases)} | {right[0]} | {right[1]} | {calls:.2f} |")
-        wrong += [pair for pair in pairs if not is_right(*pair)]
-    for case, found in wrong:
-        expected = case.get("gold_sql") or case["answers"]
-        print(f"\n{case['id']}: {case['question']}\n  expected {expected}\n  {found['query']}\n  {found['text']!r}")
+        ids = {case["id"] for case in cases}
+        own = [each for each in report.cases if each.name in ids]
+        right = [sum(each.verdicts[place].passed for each in own) for place in (0, 1)]
+        calls = fmean([each.model_calls for each in own] or [0])
+        print(f"| {name} | {len(own)} of {len(cases)} | {right[0]} | {right[1]} | {calls:.2f} |")
 
 
 def main():
@@ -100,11 +93,12 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     sets = choose(options.seed)
-    cases = [case for each in sets.values() for case in each]
-    answers = json.loads(options.answers.read_text(encoding="utf-8")) if options.answers.exists() else {}
-    asyncio.run(ask_all(cases, {"name": options.model, "base_url": options.base_url}, answers, options.answers))
-    report(sets, answers)
-    sys.exit(any(case["id"] not in answers for case in cases))
+    cases, file = {case["id"]: case for each in sets.values() for case in each}, options.answers
+    report = Report.load(file) if file.exists() else Report(name="sql", model=options.model, cases=[])
+    asyncio.run(ask_all(cases, {"name": options.model, "base_url": options.base_url}, report, file))
+    show_report(report)
+    show_sets(sets, report)
+    sys.exit(bool(cases.keys() - {each.name for each in report.cases}))
 
 
 if __name__ == "__main__":
