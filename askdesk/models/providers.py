@@ -13,6 +13,7 @@ from langchain_openai import ChatOpenAI
 from askdesk.errors import ConfigError
 from askdesk.models.chat import ChatModel
 from askdesk.models.endpoints import PROVIDERS, Endpoint, open_endpoint
+from askdesk.models.merging import merge_deltas
 from askdesk.models.meter import Meter
 from askdesk.models.text_tools import TextToolsModel
 from askdesk.settings import ModelSettings, Settings, did_you_mean
@@ -79,7 +80,7 @@ async def _open(
         open_endpoint(
             provider, settings.environment, where=where, base_url=model.base_url, api_key=key, credential=credential
         ) as endpoint,
-        openai.DefaultAioHttpClient(event_hooks={"response": [_give_up_on_a_long_wait]}) as http,
+        openai.DefaultAioHttpClient(event_hooks={"response": [_give_up_on_a_long_wait, merge_deltas]}) as http,
     ):
         yield kind(await asyncio.to_thread(_openai, name, model, endpoint, http), model, log_detail=log_detail)
 

@@ -38,7 +38,7 @@ async def chat(request, model):
 async def test_text_is_streamed_and_tokens_are_counted(chat, model):
     model.will(Say(["Hel", "lo"]))
     pieces, completion = await complete(chat)
-    assert pieces == ["Hel", "lo"]
+    assert "".join(pieces) == "Hello"
     assert completion.message.usage_metadata["input_tokens"] == 100
     assert not completion.cut
 
