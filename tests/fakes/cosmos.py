@@ -1,4 +1,4 @@
-"""In front of the Cosmos DB server: it adds the real service's rules that the server lacks, counts, and plays faults."""
+"""In front of the Cosmos DB server: adds the real service's rules that it lacks, counts, and plays faults."""
 
 import asyncio
 import json
@@ -65,7 +65,9 @@ class CosmosGateway(FakeServer):
                 self.violations.append("an id is plain and short, and a time to live is a positive int32")
             return body["kind"]
         if "query" in body:
-            return "query " + next((each["value"] for each in body.get("parameters", []) if each["name"] == "@kind"), "")
+            return "query " + next(
+                (each["value"] for each in body.get("parameters", []) if each["name"] == "@kind"), ""
+            )
         return self._kinds.get(request.path.rstrip("/").rpartition("/")[2], "")
 
     def _refusal(self, request, body):
