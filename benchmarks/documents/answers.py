@@ -1,20 +1,24 @@
 """With no model: how often the quoted answer is right, and how often a question about something else is declined.
 
 python -m benchmarks.documents.answers
+
+The questions go through the whole brain, on askdesk eval's runner.
 """
 
 import asyncio
 import re
 import tomllib
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from askdesk.expert import Turn
+from askdesk.evaluation.cases import Case
+from askdesk.evaluation.report import Verdict
+from askdesk.evaluation.runner import Runner
 from askdesk.markdown import unescape
 from benchmarks.documents.folders import (
-    MEMBER,
     ROOT,
-    expert_on,
+    brain_on,
     file_a_paragraph,
     file_an_article,
     print_table,
@@ -24,29 +28,41 @@ from benchmarks.documents.folders import (
 from benchmarks.documents.remembering import remember_vectors
 
 
-async def answer(expert, question):
-    turn = Turn(question["question"], MEMBER)
-    briefing = await expert.brief(turn)
-    reply = briefing and await expert.quote(turn, briefing)
-    return unescape(reply.text) if reply else ""
-
-
 def plain(text):
     return " ".join(re.findall(r"\w+", text.lower()))
 
 
-async def measure(label, cases, **keys):
-    """Each case is a folder, the questions that it answers, and questions about articles that it does not hold."""
-    right, declined, longest = [], [], 0
-    for folder, inside, outside in cases:
-        async with expert_on(folder, **keys) as expert:
-            for question in inside:
-                text = await answer(expert, question)
-                right.append(any(plain(each) in plain(text) for each in question["answers"] if plain(each)))
-                longest = max(longest, len(text.split()))
-            declined += [not await answer(expert, question) for question in outside]
-    shares = [f"{fmean(each):.1%} of {len(each):,}" if each else "-" for each in (right, declined)]
-    return [label, *shares, longest]
+def holds(text, answer):
+    """As whole words in the Latin alphabet. Chinese has no spaces, and Arabic joins its articles."""
+    edge = " " if answer.isascii() else ""
+    return bool(plain(answer)) and f"{edge}{plain(answer)}{edge}" in f" {plain(text)} "
+
+
+def quotation(text):
+    return " ".join(line.lstrip("> ") for line in unescape(text).splitlines() if line.startswith(">"))
+
+
+def score(case, transcript, answers):
+    if case.name in answers:
+        quoted = re.sub(r"\[\d\]", "", quotation(transcript[-1].done.text))
+        yield Verdict(check="right", passed=any(holds(quoted, each) for each in answers[case.name]))
+
+
+async def measure(label, sets, **keys):
+    """Each set is a folder, the questions that it answers, and questions about articles that it does not hold."""
+    right, declined = [], []
+    for folder, inside, outside in sets:
+        answers = {str(number): each["answers"] for number, each in enumerate(inside)}
+        async with brain_on(folder, **keys) as brain:
+            runner = Runner(brain, scorer=partial(score, answers=answers))
+            right += await runner.run([Case(name=str(at), ask=each["question"]) for at, each in enumerate(inside)])
+            declined += await runner.run([Case(ask=each["question"], declined=True) for each in outside])
+    shares = [f"{fmean(it.passed for it in each):.1%} of {len(each):,}" if each else "-" for each in (right, declined)]
+    return [
+        label,
+        *shares,
+        max((len(quotation(it.answer).split()) for each in right for it in each.turns), default="-"),
+    ]
 
 
 def load(name):

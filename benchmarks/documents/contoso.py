@@ -1,64 +1,71 @@
 """How often an answer about Contoso's benefit plans cites a page that the data set lists.
 
-python -m benchmarks.documents.contoso [BASE_URL MODEL]
+python -m benchmarks.documents.contoso [--model openai:NAME [--base-url URL]] --answers answers.json
 
-With no arguments there is no model. The answers are kept in .askdesk/benchmarks/contoso/answers.jsonl.
+They run on askdesk eval's runner. Its report is kept in that file, and only the questions that have no answer yet are
+asked. So a run can be interrupted, or go through a relay that answers in rounds. The status is 1 while any is missing.
 """
 
+import argparse
 import asyncio
-import json
 import sys
+from pathlib import Path
 
-from askdesk.brain.message import Message
+from askdesk.evaluation.cases import Case
+from askdesk.evaluation.report import Report, Verdict
+from askdesk.evaluation.runner import Runner
 from askdesk.expert import Turn
-from askdesk.settings import Limits, ModelSettings, Settings
-from askdesk.state.conversation import Conversation, OpenConversation
-from askdesk.state.records import Records
-from askdesk.state.sqlite import SqliteStore
-from benchmarks.documents.folders import MEMBER, WORK, data, print_table, rows
+from benchmarks.documents.folders import MEMBER, brain_on, data, print_table, rows
 from benchmarks.documents.remembering import remember_vectors
-from experts.opening import open_brain
+
+SLACK = {"A listed page": 0, "That page or the one beside it": 1}
 
 
-async def ask(brain, records, question):
-    conversation = OpenConversation(records, Conversation(key=question["id"]))
-    return [event async for event in brain.answer(Message(question["question"]), MEMBER, conversation)][-1]
+def is_listed(question, passages, slack):
+    pages = question["citations"]
+    return any(it.source == page["file"] and abs(it.page - page["page"]) <= slack for it in passages for page in pages)
 
 
-def listed(questions, passages, slack):
-    """How many questions have a passage within `slack` pages of a listed one."""
-    return sum(
-        any(it.source == cited["file"] and abs(it.page - cited["page"]) <= slack for it in own for cited in citations)
-        for citations, own in zip((each["citations"] for each in questions), passages, strict=True)
-    )
+async def ask_all(questions, model, report):
+    """Gives each question's briefed passages."""
+
+    def scorer(case, transcript):
+        question, cited = questions[case.name], [each.passage for each in transcript[-1].done.citations]
+        for check, slack in SLACK.items():
+            yield Verdict(check=check, passed=is_listed(question, cited, slack), detail=str(question["citations"]))
+
+    answered = {each.name for each in report.cases}
+    cases = [Case(name=name, ask=each["question"]) for name, each in questions.items() if name not in answered]
+    async with brain_on(data("contoso/documents"), "contoso", model) as brain:
+        report.cases += [each for each in await Runner(brain, scorer=scorer).run(cases) if not each.error]
+        briefings = [await brain.panel.experts[0].brief(Turn(each["question"], MEMBER)) for each in questions.values()]
+    return [each.passages if each else () for each in briefings]
 
 
-async def main(base_url=None, model=None):
-    home, questions, store = WORK / "contoso", rows("contoso/questions.jsonl"), SqliteStore()
-    settings = Settings(
-        experts={"docsearch": {"kind": "documents", "path": str(data("contoso/documents"))}},
-        model=ModelSettings(name=f"openai:{model}", base_url=base_url) if base_url else None,
-        limits=Limits(briefing_seconds=60),  # All the questions are asked at once.
-    )
-    async with open_brain(settings.model_copy(update={"base": home, "data": home / ".askdesk"})) as brain:
-        [expert] = brain.panel.experts
-        await brain.panel.refresh(expert, lambda *_: None)
-        briefings = [await expert.brief(Turn(each["question"], MEMBER)) for each in questions]
-        answers = await asyncio.gather(*(ask(brain, Records(store), each) for each in questions))
-    await store.close()
-    cited = [[citation.passage for citation in done.citations] for done in answers]
-    with (home / "answers.jsonl").open("w", encoding="utf-8") as file:
-        for question, done, passages in zip(questions, answers, cited, strict=True):
-            pages = [[each.source, each.page] for each in passages]
-            print(json.dumps(question | {"text": done.text, "cited": pages, "calls": done.model_calls}), file=file)
-    sets = {"Briefed": [each.passages if each else () for each in briefings], "Cited": cited}
-    print_table(
-        [f"Of {len(questions)} questions", "A listed page", "That page or the one beside it"],
-        [[name, listed(questions, passages, 0), listed(questions, passages, 1)] for name, passages in sets.items()],
-    )
-    print(f"{sum(map(len, cited))} citations, {sum(done.model_calls for done in answers)} model calls")
+def show(questions, briefed, report):
+    pairs = list(zip(questions.values(), briefed, strict=True))
+    found = [sum(is_listed(*pair, slack) for pair in pairs) for slack in SLACK.values()]
+    cited = [sum(each.verdicts[place].passed for each in report.cases) for place in range(len(SLACK))]
+    print_table(["", "Questions", *SLACK], [["Briefed", len(pairs), *found], ["Cited", len(report.cases), *cited]])
+    citations = sum(len(each.turns[-1].sources) for each in report.cases)
+    print(f"{citations} citations, {report.totals.model_calls} model calls")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model")
+    parser.add_argument("--base-url")
+    parser.add_argument("--answers", type=Path, required=True)
+    options = parser.parse_args()
+    questions, file = {each["id"]: each for each in rows("contoso/questions.jsonl")}, options.answers
+    report = Report.load(file) if file.exists() else Report(name="contoso", model=options.model or "", cases=[])
+    remember_vectors()
+    model = options.model and {"name": options.model, "base_url": options.base_url}
+    briefed = asyncio.run(ask_all(questions, model, report))
+    file.write_text(report.model_dump_json(indent=1), encoding="utf-8")
+    show(questions, briefed, report)
+    sys.exit(len(report.cases) < len(questions))
 
 
 if __name__ == "__main__":
-    remember_vectors()
-    asyncio.run(main(*sys.argv[1:]))
+    main()

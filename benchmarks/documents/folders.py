@@ -10,7 +10,7 @@ from pathlib import Path
 
 from askdesk.asker import Asker
 from askdesk.settings import Settings
-from experts.kinds import create_experts
+from experts.opening import open_brain
 
 ROOT = Path(__file__).resolve().parents[2]
 WORK = ROOT / ".askdesk" / "benchmarks"
@@ -53,19 +53,24 @@ def file_an_article(name, paragraphs):
 
 
 @asynccontextmanager
-async def expert_on(folder, name=None, **keys):
-    """With the default settings, but for `keys`. Its index is current, and `refreshed` is the report."""
+async def brain_on(folder, name=None, model=None, **keys):
+    """One expert, with the default settings but for `keys`. Its index is current, and `refreshed` is the report."""
     home = WORK / (name or folder.parent.name)
-    table = {"kind": "documents", "path": str(folder), **keys}
     own = "keywords" if keys.get("embeddings") == "none" else "documents"
-    [expert] = create_experts(
-        Settings(experts={own: table}).model_copy(update={"base": home, "data": home / ".askdesk"})
-    )
-    try:
-        expert.refreshed = await expert.refresh(lambda *_: None)
-        yield expert
-    finally:
-        await expert.close()
+    settings = Settings(model=model, experts={own: {"kind": "documents", "path": str(folder), **keys}})
+    async with open_brain(settings.model_copy(update={"base": home, "data": home / ".askdesk"})) as brain:
+        [expert] = brain.panel.experts
+        expert.refreshed = await brain.panel.refresh(expert, lambda *_: None)
+        if not brain.panel.current:
+            sys.exit("\n".join(expert.refreshed.problems))
+        await expert.warm_up()
+        yield brain
+
+
+@asynccontextmanager
+async def expert_on(folder, name=None, **keys):
+    async with brain_on(folder, name, **keys) as brain:
+        yield brain.panel.experts[0]
 
 
 def print_table(header, lines):
