@@ -39,18 +39,20 @@ class Statement:
 
 def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Collection[str] = ()) -> Statement:
     tree = _parse(sql, catalog.dialect)
-    for node in tree.walk():
+    nodes = list(tree.walk())
+    for node in nodes:
         _check(node, connection)
-    tables = {id(node): (node, found) for node in tree.find_all(exp.Table) if (found := _resolve(node, catalog))}
-    relations = tuple({found.name: found for _, found in tables.values()}.values())
-    if catalog.dialect == "sqlite":
+    tables = [(node, found) for node in nodes if isinstance(node, exp.Table) and (found := _resolve(node, catalog))]
+    relations = tuple({found.name: found for _, found in tables}.values())
+    if catalog.dialect == "sqlite" and re.search(r'["`\[]', sql):
         _settle_double_quotes(tree, relations)
-    for node, relation in tables.values():
+    for node, relation in tables:
         _respell(node, relation, "" if connection.sandboxed else catalog.default_schema)
-    for column in tree.find_all(exp.Column):
+    for column in (node for node in nodes if isinstance(node, exp.Column)):
         column.set("db", None)
+    has_placeholders = any(isinstance(node, exp.Placeholder) for node in nodes)
     limits = connection.source.visibility
-    if connection.sandboxed and not (parameters or limits.tables or limits.limits_columns or _placeholders(tree)):
+    if connection.sandboxed and not (parameters or limits.tables or limits.limits_columns or has_placeholders):
         return Statement(tree, relations, tree, sql)
     # What runs is written anew from what was checked, so nothing can hide where two parsers differ: in /*! */, say.
     narrow = limits.limits_columns and catalog.dialect != "duckdb"  # Hidden columns of files are never loaded.
@@ -188,10 +190,6 @@ def _settle_double_quotes(tree: exp.Query, tables: Collection[Relation]) -> None
         column.replace(exp.Literal.string(column.name))
 
 
-def _placeholders(tree: exp.Query) -> list[exp.Placeholder]:
-    return list(tree.find_all(exp.Placeholder))
-
-
 def write_count(statement: Statement, connection: Connection, parameters: Collection[str] = ()) -> str:
     """A query for the number of the statement's rows."""
     inner = statement.runnable.copy()
@@ -205,7 +203,7 @@ def write_count(statement: Statement, connection: Connection, parameters: Collec
 
 def _write(tree: exp.Query, connection: Connection, parameters: Collection[str]) -> str:
     mark = f"_{secrets.token_hex(8)}_"
-    for placeholder in _placeholders(tree):
+    for placeholder in list(tree.find_all(exp.Placeholder)):
         if placeholder.name not in parameters:
             raise Feedback(f"The parameter {placeholder.sql()} has no value. Write the value itself.")
         placeholder.replace(exp.var(f"{mark}{placeholder.name}{mark}"))
