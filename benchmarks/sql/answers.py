@@ -31,6 +31,12 @@ COVID = {
     ],
     "how many rows does the file have?": ["20780"],
 }
+CHECKS = {
+    "Right": {},
+    "Right, DISTINCT kept": {"keep_distinct": True},
+    "Right, extra columns allowed": {"extra_columns": True},
+}
+"""The first is the benchmark's own definition. The others differ from it on Spider only."""
 
 
 def choose(seed):
@@ -63,26 +69,26 @@ def score(case, done):
     table = done.tables[-1] if done.tables else None
     found = {"text": unescape(done.text), "query": table and table.query, "rows": table.rows if table else []}
     detail = f"{case['question']} Expected {case.get('gold_sql') or case['answers']}; it ran {found['query']}"
-    for check, extra in [("right", False), ("right with extra columns", True)]:
-        yield Verdict(check=check, passed=is_right(case, found, extra_columns=extra), detail=detail)
+    for check, rules in CHECKS.items():
+        yield Verdict(check=check, passed=is_right(case, found, **rules), detail=detail)
 
 
-def is_right(case, found, *, extra_columns=False):
+def is_right(case, found, **rules):
     if "gold_sql" in case:
         query = found["query"]
-        return bool(query) and same_result(case["path"], case["gold_sql"], query, extra_columns=extra_columns)
+        return bool(query) and same_result(case["path"], case["gold_sql"], query, **rules)
     spellings = (case["answers"], case.get("answers_canonical", case["answers"]))
     return any(gives_answers(found, each, case["question"]) for each in spellings)
 
 
 def show_sets(sets, report):
-    print("\n| Questions | Answered | Right | Right, extra columns allowed | Mean model calls |\n|---|---|---|---|---|")
+    print(f"\n| Questions | Answered | {' | '.join(CHECKS)} | Mean model calls |\n{'|---' * (len(CHECKS) + 3)}|")
     for name, cases in sets.items():
         ids = {case["id"] for case in cases}
         own = [each for each in report.cases if each.name in ids]
-        right = [sum(each.verdicts[place].passed for each in own) for place in (0, 1)]
+        right = " | ".join(str(sum(each.verdicts[place].passed for each in own)) for place in range(len(CHECKS)))
         calls = fmean([each.model_calls for each in own] or [0])
-        print(f"| {name} | {len(own)} of {len(cases)} | {right[0]} | {right[1]} | {calls:.2f} |")
+        print(f"| {name} | {len(own)} of {len(cases)} | {right} | {calls:.2f} |")
 
 
 def main():

@@ -26,7 +26,7 @@ def main():
             except Feedback as reason:
                 absent = isinstance(reason, Misleading) and " never holds " in str(reason)
                 verdicts["refused for a value that is not there" if absent else "refused for another reason"] += 1
-                print(f"| {case['id']} | {str(reason)[:150]} |")
+                print(f"| {case['id']} | {str(reason).partition(' It holds ')[0]} |")
     for verdict, count in verdicts.most_common():
         print(f"{count} {verdict}")
 

@@ -9,7 +9,9 @@ from itertools import permutations
 from experts.sql.words import fold
 
 
-def run(database, sql):
+def run(database, sql, *, keep_distinct):
+    if not keep_distinct:
+        sql = re.sub(r"""(?i)('[^']*'|"[^"]*")|\bdistinct\b""", r"\1", sql)
     with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
         return connection.execute(sql).fetchall()
 
@@ -20,9 +22,17 @@ def comparable(value):
     return fold(str(value))
 
 
-def same_result(database, gold_sql, sql, *, extra_columns=False):
-    """As in Spider's execution accuracy: columns in any order, and rows too unless the gold query orders them."""
-    gold, found = ([tuple(map(comparable, row)) for row in run(database, each)] for each in (gold_sql, sql))
+def same_result(database, gold_sql, sql, *, keep_distinct=False, extra_columns=False):
+    """Spider's execution accuracy, as its own evaluator (taoyds/test-suite-sql-eval) has it by default.
+
+    DISTINCT is taken out of both queries. Values must be equal, with the columns in any order, and the rows too unless
+    the gold query orders them.
+    """
+    gold = run(database, gold_sql, keep_distinct=keep_distinct)
+    try:
+        found = run(database, sql, keep_distinct=keep_distinct)
+    except sqlite3.Error:
+        return False
     if not gold or not found:
         return gold == found
     if len(found[0]) != len(gold[0]) and not extra_columns:
