@@ -11,6 +11,7 @@ from experts.sql.lookup import Lookup
 from experts.sql.words import terms
 
 _MOST_PICKED = 25
+_MOST_CODES = 12
 
 
 class Detail(IntEnum):
@@ -129,9 +130,11 @@ def _contents(column: Column, detail: Detail) -> Iterator[str]:
 
 
 def _list_values(column: Column, detail: Detail) -> str:
-    if column.complete and len(column.values) <= CATEGORY_SIZE:
+    # A list of zip codes, or of amounts that are stored as text, tells no more than a few of them do.
+    worded = any(map(str.isalpha, "".join(column.values[:CATEGORY_SIZE])))
+    if column.complete and len(column.values) <= (CATEGORY_SIZE if worded else _MOST_CODES):
         every = ", ".join(map(literal, sorted(column.values)))
         if len(every) <= detail:
             return every
-    examples = ", ".join(literal(clip(value, 60)) for value in column.values[: 1 + detail // 150])
+    examples = ", ".join(literal(clip(value, 60)) for value in column.values[: 1 + detail // (150 if worded else 300)])
     return (f"{len(column.values):,} values, such as " if column.complete else "such as ") + examples

@@ -19,6 +19,7 @@ _PERSONAL = re.compile(
     r"\b(e ?mail|(tele|cell ?)?phone|fax|address|street|ssn|social security|passport|iban|password|passwd|secret|token"
     r"|api key|(cell|mobile|card|bank account|national id)(?= n))( (number|num|no|hash|line))?( ?\d)?$|^line ?[123]$"
 )
+_CONTACT = re.compile(r"[^@\s]+@[^@\s]+\.\w+|\+\d{1,3}[ -][\d ()/-]{7,}|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4}")
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
@@ -31,9 +32,10 @@ def describe_values(column: Column, values: Sequence[Any], *, whole: bool, most:
     column = replace(column, has_nulls=bool(nulls), unique=whole and len(counts) == len(values) > 0)
     if not counts:
         return column
-    if _PERSONAL.search(name_words(column.name)):
-        return replace(column, personal=True)
     texts = [value for value in counts if isinstance(value, str)]
+    some = texts[:CATEGORY_SIZE]
+    if _PERSONAL.search(name_words(column.name)) or sum(bool(_CONTACT.fullmatch(t)) for t in some) * 2 > len(some):
+        return replace(column, personal=True)
     if len(texts) * 2 >= len(counts):  # SQLite goes by the value, whatever the declared type.
         return _describe_text(column, Counter({text: counts[text] for text in texts}), whole, most)
     others = [value for value in counts if not isinstance(value, str | bytes)] or [None]

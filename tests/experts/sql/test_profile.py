@@ -194,3 +194,12 @@ def test_personal_details_are_not_sent_with_every_question(sqlite_url):
     session = open_database(sqlite_url)
     assert [each in repr(session.catalog) for each in ("555", "123456", "ann@", "Nokia")] == [False] * 3 + [True]
     assert session.value("SELECT HomePhone FROM staff WHERE email_address = 'ann@example.com'") == "555-0100"
+
+
+def test_contact_details_are_known_by_their_values_and_codes_are_not_listed(sqlite_url):
+    rows = ", ".join(f"('+49 30 5550{n}', 'p{n}@example.com', '010{n}', '+{n} 000')" for n in range(10, 30))
+    execute(sqlite_url, "CREATE TABLE t (tel TEXT, kontakt TEXT, zip TEXT, gain TEXT)", f"INSERT INTO t VALUES {rows}")
+    text = briefing(open_database(sqlite_url), "Who is there?")
+    assert "  tel TEXT\n  kontakt TEXT\n  zip TEXT: 20 values, such as '01010', " in text
+    assert "'01029'" not in text
+    assert "'+10 000'" in text
