@@ -1,10 +1,13 @@
-"""One conversation with every expert, and some single questions beside it, put to a model and printed for reading.
+"""With a model: one conversation with every expert, and some single questions beside it.
 
-python -m benchmarks.experts.conversation BASE_URL [MODEL]
+python -m benchmarks.experts.conversation --model openai:NAME --base-url URL --answers answers.json
 
-The model is on any OpenAI-compatible server. The wiki is a real MediaWiki; the web and the API are the tests' fakes.
+The cases are in conversation.toml, and run on askdesk eval's runner. Its report is kept in that file, and only the
+cases that have not come to their end are run. So a run can go through a relay that answers in rounds. The status is 1
+while any is missing. The wiki is a real MediaWiki; the web and the APIs are the tests' fakes.
 """
 
+import argparse
 import asyncio
 import sys
 import tempfile
@@ -14,85 +17,24 @@ from shutil import copy
 
 import pytest
 
-from askdesk.state.conversation import Conversation
+from askdesk.evaluation.cases import Case, read_tables
+from askdesk.evaluation.report import Report, Verdict
+from askdesk.evaluation.runner import Runner
+from cli.scoreboard import show_report
 from tests.desk import Desk
-from tests.experts.company import CONVERSATION, write_company
+from tests.experts.company import write_company
 from tests.fakes.api import FakeApi
 from tests.fakes.web import FakeSearch, FakeSite, SiteResolver, pretend_public
 from tests.mediawiki import mediawiki
 from tests.needs import shared_data
 
-CHAINS = [
-    "What were our total sales in 2025 in Norwegian kroner, at today's rate?",
-    "Sort these students by grade, best first: Ola 3.1, Mei 3.9, Tariq 2.7, Ines 3.9, Bo 3.4",
-    "What is the median of our monthly sales in 2024?",
-]
-DIRECT = ["docsearch,bing, what is CLP?", "How many vacation days do I get, and how many repairs came in during 2024?"]
-APIS = [
-    "Post 'the build is green' in Discord channel 1187, with a poll on whether to deploy today",
-    "Who has been banned from Discord server 42?",
-    "Get me Kraken's hourly candles for ETH/EUR",
-    "Is the museum open on 1 February 2027?",
-]
-AS_TEXT = [
-    "What were our total sales in 2025 in Swiss francs, at today's rate?",
-    "Use Python to count the r's in strawberry",
-]
-SPINE = [
-    "What does PerksPlus cover, and up to what amount?",
-    "Does Northwind Standard cover emergency services?",
-    "How often are performance reviews held?",
-    "Was macht ein Product Manager?",
-    "What is the company's policy on bringing dogs to the office?",
-    "Which three artists have the most tracks?",
-    "What was the total of all invoices to Brazil?",
-    "Which sales support agent brought in the most revenue?",
-    "How long is the average jazz track, in minutes?",
-    "Chart the revenue by year.",
-]
+SPECS = {"discord": "discord-3.1.json", "kraken": "kraken.json", "museum": "museum-3.1.yaml"}
+PATIENCE = "[limits]\nbriefing_seconds = 120\ntool_seconds = 6000\nturn_seconds = 6000"
 
 
-async def talk(desk, key, questions):
-    for question in questions:
-        done = await desk.ask(question, conversation=await desk.records.load(Conversation, key))
-        steps = [f"  {it.expert} {it.detail}" for it in desk.steps if it.action == "call"]
-        sources = [f"  [{it.number}] {it.passage.source} {it.passage.page or ''}" for it in done.citations]
-        tables = [f"  {it.columns} {it.rows[:6]}" for it in done.tables]
-        head = f"\n=== {key}: {question} (model calls: {done.model_calls})"
-        print(head, *steps, done.text, *sources, *tables, sep="\n", flush=True)
-
-
-async def main(folder, url, name="relay"):
-    model = f"""
-[limits]
-tool_seconds = 6000
-briefing_seconds = 120
-[model]
-name = "openai:{name}"
-base_url = "{url}"
-timeout = 3000
-"""
-    async with AsyncExitStack() as stack:
-        fakes = (FakeSearch, FakeSite, FakeApi, FakeApi)
-        search, site, api, empty = [await stack.enter_async_context(each()) for each in fakes]
-        empty.answer = []
-        api.answer = {"base": "EUR", "rates": {"NOK": 11.62, "CHF": 0.94, "USD": 1.08}}
-        pretend_public(stack.enter_context(pytest.MonkeyPatch.context()))
-        wiki = stack.enter_context(mediawiki(folder))
-
-        async def open_desk(part, write, model_keys=""):
-            (folder / part).mkdir()
-            desk = Desk(folder / part, None)
-            await stack.enter_async_context(desk.stack)
-            await desk.open(write(desk.folder) + model + model_keys, None)
-            return desk
-
-        def company(home):
-            return write_company(home, search=search.url, wiki=wiki, rates=api.url)
-
-        def contoso(home):
-            copy(shared_data("chinook/chinook.sqlite"), home)
-            return f"""
+def contoso(home):
+    copy(shared_data("chinook/chinook.sqlite"), home)
+    return f"""
 [experts.docsearch]
 kind = "documents"
 path = '{shared_data("contoso/documents")}'
@@ -103,24 +45,75 @@ url = "sqlite:///chinook.sqlite"
 description = "The music store's catalogue and sales"
 """
 
-        def apis(home):
-            specs = {"discord": "discord-3.1.json", "kraken": "kraken.json", "museum": "museum-3.1.yaml"}
-            table = "[experts.{}]\nkind = 'openapi'\nspec = '{}'\nbase_url = '{}'\n"
-            return "".join(table.format(name, shared_data(f"openapi/{it}"), empty.url) for name, it in specs.items())
 
-        composing, spine = await open_desk("compose", company), await open_desk("spine", contoso)
-        direct = await open_desk("direct", lambda home: company(home).replace("[bot]", '[bot]\nmode = "direct"'))
-        texting, calling = await open_desk("text", company, 'tools = "text"'), await open_desk("apis", apis)
-        for desk in (composing, direct, texting):
-            desk.expert("bing").resolver = SiteResolver(site)
-        parts = {composing: CHAINS, direct: DIRECT, spine: SPINE, texting: AS_TEXT, calling: APIS}
-        singles = [(desk, question) for desk, questions in parts.items() for question in questions]
-        await asyncio.gather(
-            talk(composing, "conversation", CONVERSATION),
-            *(talk(desk, f"single {number}", [question]) for number, (desk, question) in enumerate(singles, 1)),
-        )
+async def open_sources(stack, folder):
+    """For each bot, what writes its sources into a folder and gives its config; and the resolver of the made-up web."""
+    fakes = (FakeSearch, FakeSite, FakeApi, FakeApi)
+    search, site, rates, empty = [await stack.enter_async_context(each()) for each in fakes]
+    rates.answer, empty.answer = {"base": "EUR", "rates": {"NOK": 11.62, "CHF": 0.94, "USD": 1.08}}, []
+    pretend_public(stack.enter_context(pytest.MonkeyPatch.context()))
+    wiki = stack.enter_context(mediawiki(folder))
+
+    def company(home):
+        return write_company(home, search=search.url, wiki=wiki, rates=rates.url)
+
+    def direct(home):
+        return company(home).replace("[bot]", '[bot]\nmode = "direct"')
+
+    def apis(home):
+        table = "[experts.{}]\nkind = 'openapi'\nspec = '{}'\nbase_url = '{}'\n"
+        return "".join(table.format(name, shared_data(f"openapi/{it}"), empty.url) for name, it in SPECS.items())
+
+    bots = {"composing": company, "direct": direct, "texting": company, "apis": apis, "contoso": contoso}
+    return bots, SiteResolver(site)
+
+
+def first_meaning(case, transcript):
+    """Which meaning comes first is the model's choice, so a fixed check cannot say what should follow."""
+    for turn, each in enumerate(transcript):
+        if each.message.endswith("the first meaning"):
+            cited = ([it.passage.source for it in said.done.citations] for said in (transcript[turn - 1], each))
+            before, now = cited
+            passed = bool(now) and set(now) == set(before[:1])
+            yield Verdict(check="source", passed=passed, detail=f"it cited {now} after {before}", turn=turn + 1)
+
+
+async def ask_all(folder, waiting, options):
+    model = f'{PATIENCE}\n[model]\nname = "{options.model}"\nbase_url = "{options.base_url}"\ntimeout = 3000\n'
+    async with AsyncExitStack() as stack:
+        bots, resolver = await open_sources(stack, folder)
+        runs = []
+        for name, cases in waiting.items():
+            (folder / name).mkdir()
+            desk = Desk(folder / name, None)
+            await stack.enter_async_context(desk.stack)
+            await desk.open(bots[name](desk.folder) + model + ('tools = "text"' if name == "texting" else ""), None)
+            if "bing" in desk.refreshed:
+                desk.expert("bing").resolver = resolver
+            runs.append((Runner(desk.brain, jobs=len(cases), scorer=first_meaning), cases))
+        return [each for run in await asyncio.gather(*(it.run(cases) for it, cases in runs)) for each in run]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--base-url", required=True)
+    parser.add_argument("--answers", type=Path, required=True)
+    options = parser.parse_args()
+    file = options.answers
+    report = Report.load(file) if file.exists() else Report(name="experts", model=options.model, cases=[])
+    report.cases = [each for each in report.cases if not each.error]
+    ended, waiting = {each.name for each in report.cases}, {}
+    for bot, listed in read_tables(Path(__file__).with_suffix(".toml")).items():
+        if cases := [case for case in map(Case.model_validate, listed) if case.title not in ended]:
+            waiting[bot] = cases
+    if waiting:
+        with tempfile.TemporaryDirectory() as scratch:
+            report.cases += asyncio.run(ask_all(Path(scratch), waiting, options))
+        file.write_text(report.model_dump_json(indent=1), encoding="utf-8")
+    show_report(report)
+    sys.exit(any(each.error for each in report.cases))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(Path(scratch), *sys.argv[1:]))
+    main()

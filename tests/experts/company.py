@@ -1,27 +1,14 @@
 """The sample company with an expert of every kind, for the scripted conversation and for a real model's."""
 
 import re
+import tomllib
 
 from askdesk.sample import write_sample
 from tests.fakes.web import KEY
+from tests.needs import ROOT
 
-CONVERSATION = [
-    "Hi, I'm Ada!",
-    "What's your name?",
-    "@bing I want to take the team out for Italian or Chinese food in Oslo. What are our options?",
-    "Tell me more about the fourth one",
-    "@chatgpt What is the formula for kinetic energy?",
-    "docsearch, what is CLP?",
-    "Tell me more on the first meaning",
-    "sqlsearch, how much did the Alps sell in 2024?",
-    "No, I meant 2023, and only to customers in Austria",
-    "booksearch, how should I dry a down jacket?",
-    "What may a hotel cost when I travel?",
-    "@chatgpt Show me how to trim the spaces off a string in Python",
-    "Who won the Nobel Prize in Physics in 2023? Check Wikipedia.",
-    "Tell me a joke about the King of Norway",
-    "Thanks, that's all!",
-]
+_CASES = tomllib.loads((ROOT / "benchmarks" / "experts" / "conversation.toml").read_text(encoding="utf-8"))
+CONVERSATION = [each["ask"] for each in _CASES["composing"][0]["turn"]]
 GLOSSARY = {
     "training.md": """# Training
 
