@@ -33,7 +33,7 @@ def check(
     for name in names:
         try:
             library = Library.load(_path(name, settings))
-            slips = library.check(settings.experts)
+            slips = library.check(settings.experts.keys() - {name})
         except ConfigError as fault:
             faulty = True
             print(fault)

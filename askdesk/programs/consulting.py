@@ -25,7 +25,7 @@ from askdesk.programs.steps import Action
 from askdesk.settings import did_you_mean
 
 _JSON = re.compile(r'\s*\{\s*("|\}\s*\Z)')
-_SQL = re.compile(r"\s*(select|with)\s", re.IGNORECASE)
+_SQL = re.compile(r"(\s|[(`]|sql\b|--[^\n]*|/\*.*?\*/)*+(select|with)\b", re.IGNORECASE | re.DOTALL)
 _MOST_TOOLS = 64
 
 
@@ -147,9 +147,11 @@ class Consultation:
 
     async def _prepare_as_written(self) -> Doing:
         stage, step, parameter = self._stage, self._step, self._parameter()
-        if _JSON.match(step.prompt):
+        # The owner's own words tell what the prompt is: neither a value nor a {% tag %} before them has a say.
+        own = stage.render(step, lambda *_: "x")
+        if _JSON.match(own):
             stage.run.calls = [OpenCall(id="call_0", tool=self._only_tool().name, arguments=self._arguments())]
-        elif parameter == "sql" and _SQL.match(step.prompt):
+        elif parameter == "sql" and _SQL.match(own):
             stage.run.calls = [self._call_with(stage.render(step, templates.as_sql))]
         elif parameter == "code":
             stage.run.calls = [self._call_with(stage.render(step, templates.as_json))]

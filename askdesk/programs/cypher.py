@@ -32,6 +32,7 @@ _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0
 _ESCAPES |= dict.fromkeys("\n\u2028\u2029", "")
 _ESCAPE = re.compile(r"\\(?:u([\da-fA-F]{4})|x([\da-fA-F]{2})|(?:[ \t]+(?=\n))?(.))", re.DOTALL)
 _DESCRIPTION = re.compile(r"^[ \t]*//[ \t]*@desc:(.*)", re.MULTILINE)
+_BLANK = re.compile(r"(?<!\{)\{(\w+)\}")
 _SYMBOLS = {"NAME": "a name", "TEXT": "text in quotes", "$END": "the end of the file"}
 
 
@@ -125,13 +126,22 @@ def _read_step(node: Any) -> AnyStep:
         if isinstance(value, Token) and value.type == "NAME" and value.lower() not in _CONSTANTS:
             raise Misread(value.line, f'write {value} in quotes: "{value}"')
         properties[_value(key)] = _CONSTANTS.get(str(value).lower(), _value(value))
-    if "id" not in properties and "name" in properties:  # The dialect of spring 2024.
-        name = str(properties.pop("name"))
-        properties |= {"id": name.lower()} if kind == "Control" else {"id": _value(alias or ""), "purpose": name}
+    if "id" not in properties and "name" in properties:
+        properties = _modernised(properties, kind, _value(alias or ""))
     try:
         return _KINDS[kind](**properties)
     except ProgramError as error:
         raise Misread(node.meta.line, str(error)) from None
+
+
+def _modernised(old: dict[str, Any], kind: str, alias: str) -> dict[str, Any]:
+    """From the dialect of spring 2024, which has no ids, `inputs` and `output`, and {name} in its prompts."""
+    name = str(old.pop("name"))
+    new = {{"inputs": "var_in", "output": "var_out"}.get(key, key): value for key, value in old.items()}
+    if isinstance(inputs := old.get("inputs"), list):
+        for key in new.keys() & {"prompt", "question"}:
+            new[key] = _BLANK.sub(lambda it: f"{{{it[0]}}}" if it[1] in inputs else it[0], str(new[key]))
+    return new | ({"id": name.lower()} if kind == "Control" else {"id": alias, "purpose": name})
 
 
 def _value(written: Any) -> Any:

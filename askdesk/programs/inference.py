@@ -55,6 +55,8 @@ class Inference:
         try:
             async with aclosing(stage.team.model.stream(messages, tools)) as stream:
                 async for piece in stream:
+                    if isinstance(piece, str) and step.first_text_ms is None:
+                        step = replace(step, first_text_ms=since(started))
                     for text in stage.draft.write(piece) if aloud and isinstance(piece, str) else ():
                         yield text
         except ModelFailure as failure:

@@ -9,6 +9,7 @@ from typing import Any
 from askdesk.brain.confirmation import is_confirmation, is_yes
 from askdesk.brain.history import without_citations
 from askdesk.brain.notes import Asked
+from askdesk.brain.quoting import NOT_FOUND
 from askdesk.events import OUTAGE, Step, Table, Text
 from askdesk.markdown import ADDRESS, clip, escape, unescape
 from askdesk.programs import asking, templates
@@ -68,7 +69,9 @@ class Interpreter:
         if message and run.carried_out:  # Or the asker would start again, and have it done twice.
             message += f" Before that, this was carried out: {escape('; '.join(run.carried_out))}."
         run.asking = None
-        for text in draft.say(message or ("" if draft.answer else "That was the last step.")):
+        if not message and not draft.answer:
+            message = NOT_FOUND if draft.unanswered else "That was the last step."
+        for text in draft.say(message):
             yield text
         yield Step(self._stage.expert, FINISH, reason, failed=reason in ("max_iters", "error"))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from askdesk.programs import templates
+from askdesk.programs.asking import cancels
 from askdesk.programs.graph import SUFFIX, GraphProgram
 from askdesk.programs.steps import Action, AnyStep, Decision, Program, ProgramError, as_label, template_of
 from askdesk.settings import did_you_mean
@@ -68,6 +69,9 @@ class Library:
                 faults.append(program.fault(step.id, f"has choices, which only {ASK_USER} takes"))
             if len(set(map(as_label, step.choices))) < len(step.choices):
                 faults.append(program.fault(step.id, "has the same choice twice"))
+            for choice in filter(cancels, step.choices):
+                fix = f'add a word or two, as in "{choice} the order"'
+                faults.append(program.fault(step.id, f'has the choice "{choice}", which would end the run: {fix}'))
         if faults:
             raise ProgramError("\n".join(map(str, faults)))
         return list(map(str, self._slips()))

@@ -53,6 +53,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             raise SecurityError("** is not allowed, and * and % take numbers only")
         return super().call_binop(context, operator, left, right)
 
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """In a result such as {"items": [...]}, `.items` is the data and not the method."""
+        return obj[attribute] if isinstance(obj, dict) and attribute in obj else super().getattr(obj, attribute)
+
     def is_safe_callable(self, obj: Any) -> bool:
         return getattr(obj, "__name__", "") in _METHODS
 

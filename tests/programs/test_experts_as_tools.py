@@ -95,13 +95,28 @@ async def test_a_functions_single_value_or_whole_dict_is_the_variable(desk):
     assert (await desk.ask("flow")).text == "7"
 
 
-async def test_sql_takes_a_reply_as_a_value_and_its_table_is_shown(desk, model):
-    with closing(sqlite3.connect(desk.folder / "shop.db")) as database:
+def write_shop(folder):
+    with closing(sqlite3.connect(folder / "shop.db")) as database:
         database.executescript("CREATE TABLE staff (name, room); INSERT INTO staff VALUES ('O''Neil', 4), ('Bo', 5)")
+    return '[experts.shop]\nkind = "sql"\nurl = "sqlite:///shop.db"'
+
+
+async def test_a_reply_stays_a_value_whatever_stands_before_the_query_or_the_json(desk):
+    query, openings = "SELECT room FROM staff WHERE name = '{{ what }}'", ["{% set n = 1 %}", "-- Who's\n", "/* A */ "]
+    steps = [fixed("shop", each + query, "what", var_out=f"v{at}") for at, each in enumerate(openings)]
+    steps.append(fixed("clerk", '{# Echo #}{"do": "echo", "what": {{ what }}}', "what", var_out="v3"))
+    tell = "{{ v3 }}:{% for it in [v0, v1, v2] %} {{ it.rows[0].room }}{% endfor %}"
+    write_line(desk.folder, WHAT, *steps, fixed("Speak", tell, "v0", "v1", "v2", "v3"))
+    await desk.open(FLOW + CLERK + write_shop(desk.folder), None)
+    await desk.ask("flow")
+    assert (await desk.ask("O'Neil")).text == "O'Neil: 4 4 4"
+
+
+async def test_sql_takes_a_reply_as_a_value_and_its_table_is_shown(desk, model):
     query = fixed("shop", "SELECT name, room FROM staff WHERE name = '{{ what }}'", "what", var_out="found")
     tell = fixed("Speak", "Room {{ found.rows[0].room }}. {{ found }}", "found")
     write_line(desk.folder, WHAT, query, WHAT, tell, inferred("shop", "Count the staff"), WHAT, inferred("Speak", ""))
-    await desk.open(f'{FLOW}[experts.shop]\nkind = "sql"\nurl = "sqlite:///shop.db"')
+    await desk.open(FLOW + write_shop(desk.folder))
     model.will(call("shop", sql="SELECT COUNT(*) AS n FROM staff"), "Two.")
     *_, first, last = [await desk.ask(each) for each in ("flow", "O'Neil", "on", "on")]
     assert first.text == "Room 4.\n\nWhat?" and first.tables[0].rows == (("O'Neil", 4),)

@@ -9,6 +9,7 @@ from askdesk.programs.drawing import draw
 from askdesk.programs.library import Library
 from askdesk.programs.steps import as_label
 from tests.needs import ROOT
+from tests.programs.writing import fixed, write_line
 
 GREET = """\
 // @desc: Greet the user
@@ -61,6 +62,19 @@ def test_the_dialect_with_no_ids_loads():
         (dig)-[:NEXT]->(end)""")
     assert program.steps["dig"] == Program(id="dig", purpose="Dig deeper", program="research")
     assert list(program.exits["is_sure"]) == ["YES", "MAYBE", "NO"]
+
+
+def test_the_older_dialects_variables_load():
+    program = GraphProgram.from_cypher("""CREATE (start)-[:NEXT]->
+        (a:Action {name: "Say hello", tool: "Speak", prompt: "{who} {else} {{who}}", inputs: ["who"], output: "said"})
+        -[:NEXT]->(end)""")
+    assert program.steps["a"] == speak("a", prompt="{{who}} {else} {{who}}", var_in=["who"], var_out="said")
+
+
+def test_a_choice_that_could_never_be_taken_is_a_fault(tmp_path):
+    write_line(tmp_path, fixed("AskUser", "Your booking?", choices=["Change", "Cancel"]))
+    with pytest.raises(ProgramError, match='step "s0" has the choice "Cancel", which would end the run'):
+        Library.load(tmp_path).check([])
 
 
 @pytest.mark.parametrize(

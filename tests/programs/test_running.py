@@ -6,6 +6,7 @@ import pytest
 
 from askdesk.asker import Asker
 from askdesk.errors import ConfigError
+from askdesk.events import MODEL_CALL
 from askdesk.programs import Action, Decision, GraphProgram, Program
 from askdesk.state.conversation import Conversation
 from tests.desk import ADA, BEN, VISITOR
@@ -176,6 +177,21 @@ async def test_a_decision_with_no_label_stops_the_run_after_one_call(desk, model
     done = await desk.ask("flow, hello")
     assert done.text.startswith(f"I had to stop at the step “See whether a price is wanted”: {why}")
     assert done.model_calls == 1
+
+
+async def test_model_steps_tell_telemetry_their_model_first_text_and_error(desk, model):
+    await desk.open(CLARIFYING)
+    model.will("ANSWER", Fail(401, message="the provider's own words"))
+    await desk.ask("guide, what is an inch?")
+    decision, failed = (each for each in desk.steps if each.action == MODEL_CALL)
+    assert decision.model == failed.model == "openai:scripted" and decision.first_text_ms is not None
+    assert (decision.failed, failed.failed, failed.error) == (False, True, "refused this bot's credentials")
+
+
+async def test_a_message_that_is_only_the_mark_says_not_found(desk, model):
+    await desk.open(CLARIFYING)
+    model.will("ANSWER", "<<unanswered>>")
+    assert (await desk.ask("guide, who owns the parrot?")).text.startswith("Not found")
 
 
 async def test_a_step_that_needs_a_model_says_so(desk):

@@ -111,3 +111,8 @@ def test_a_number_is_read_as_people_write_it(reply, locale, number):
 )
 def test_a_decision_is_one_of_the_labels_or_nothing(reply, label):
     assert label_in(reply, ["FETCH_PRICES", "ANSWER"]) == label
+
+
+def test_a_key_comes_before_a_method_of_the_same_name():
+    order = {"items": ["tent", "stove"], "update": "sent"}
+    assert render("{{ order.items|join(', ') }}: {{ order.update }}", {"order": order}, "en") == "tent, stove: sent"
