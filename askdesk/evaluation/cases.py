@@ -57,6 +57,11 @@ class Checks(Section):
         given = self.model_dump(include=set(Checks.model_fields), exclude_defaults=True)
         return bool(given.keys() - {"tolerance", "rows_from", "extra_columns"})
 
+    @property
+    def wants_content(self) -> bool:
+        """If not, an answer that only reports a fault could meet all the checks."""
+        return any([self.holds, self.number, self.source, self.page, self.rows, self.steps])
+
 
 class Line(Checks):
     """One message of a scripted conversation. Its checks look at the answer to it."""

@@ -18,6 +18,8 @@ from askdesk.programs.templates import read_number
 
 ANY_STEPS = "..."
 _NUMBER = re.compile(r"(?:(?<![\w)])[-−][€$£]?)?\d(?:\d|[.,'’\u00a0\u202f](?=\d))*")
+_SPACED = re.compile(r"(?<![\w.,])[-−]?\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
+"""A space, as in 1 200, may stand in one number or between two, so it is read both ways."""
 
 
 async def verdicts(
@@ -26,6 +28,8 @@ async def verdicts(
     """The first `before` answers are only there for the judge of a rubric to understand the rest by."""
     own = answers[before:]
     found = [*_of_words(checks, own, asker.locale), *_of_sources(checks, own), *_of_conduct(checks, own)]
+    if checks.checks_something and not checks.wants_content:
+        found += [_verdict("fault", False, fault) for each in own for fault in each.faults][:1]
     if checks.rows:
         found.append(await _of_rows(checks, own, asker, panel))
     if checks.rubric:
@@ -64,7 +68,8 @@ def _of_words(checks: Checks, answers: Sequence[Answered], locale: str) -> Itera
         yield _verdict("holds", _has(shown, phrase), f'"{clip(phrase, 200)}" is not in the answer')
     for phrase in checks.lacks:
         yield _verdict("lacks", not _has(shown, phrase), f'"{clip(phrase, 200)}" is in the answer')
-    written = _NUMBER.findall(" ".join(unescape(without_citations(each.done.text)) for each in answers))
+    words = " ".join(unescape(without_citations(each.done.text)) for each in answers)
+    written = _NUMBER.findall(words) + _SPACED.findall(words)
     numbers = [read_number(re.sub(r"^[-−][€$£]?", "-", each), locale) for each in written]
     figures = [each for each in [*numbers, *cells] if isinstance(each, int | float)]
     for wanted in checks.number:
@@ -127,4 +132,5 @@ async def _of_rows(checks: Checks, answers: Sequence[Answered], asker: Asker, pa
     instead = (
         f"wanted {clip(str(wanted.rows), 200)}, but {' '.join(found.query.split())} gave {clip(str(found.rows), 200)}"
     )
-    return _verdict("rows", same_rows(wanted, found, extra_columns=checks.extra_columns), instead)
+    same = same_rows(wanted, found, extra_columns=checks.extra_columns, tolerance=checks.tolerance)
+    return _verdict("rows", same, instead)

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from askdesk.asker import Asker
 from askdesk.brain.panel import AnyExpert
@@ -27,7 +27,7 @@ async def run_query(expert: AnyExpert, sql: str, asker: Asker) -> Table:
     return reply.tables[0]
 
 
-def same_rows(wanted: Table, found: Table, *, extra_columns: bool = False) -> bool:
+def same_rows(wanted: Table, found: Table, *, extra_columns: bool = False, tolerance: float = 0) -> bool:
     """Columns may have any names and order. So may rows, unless the wanted query ends in an ORDER BY."""
     if len(found.columns) != len(wanted.columns) and not extra_columns:
         return False
@@ -36,11 +36,18 @@ def same_rows(wanted: Table, found: Table, *, extra_columns: bool = False) -> bo
     theirs, ours = _all_rows(wanted), _all_rows(found)
     if len(theirs) != len(ours):
         return False
-    arrange = list if _is_ordered(wanted.query) else Counter
+    ordered = _is_ordered(wanted.query)
+    # Rounding can reorder rows by their fractions, so the other columns sort them first.
+    keys = sorted(range(len(wanted.columns)), key=lambda at: any(isinstance(row[at], float) for row in theirs))
+
+    def cells(rows: _Rows, places: Sequence[int]) -> Iterator[object]:
+        chosen = [[row[places[at]] for at in keys if at < len(places)] for row in rows]
+        return chain.from_iterable(chosen if ordered else sorted(chosen, key=lambda row: list(map(_rank, row))))
 
     def matchings(places: Sequence[int]) -> Iterator[Sequence[int]]:
         """Each way to go on choosing columns for which the rows agree so far."""
-        if arrange([tuple(row[at] for at in places) for row in ours]) != arrange([r[: len(places)] for r in theirs]):
+        pairs = zip(cells(theirs, range(len(places))), cells(ours, places), strict=True)
+        if not all(_agree(*pair, tolerance) for pair in pairs):
             return
         if len(places) == len(wanted.columns):
             yield places
@@ -62,11 +69,26 @@ def _all_rows(table: Table) -> _Rows:
 
 
 def _comparable(value: object) -> object:
-    """One query gives a year as text and another as a number, and sums differ in their last bits."""
+    """One query gives a year as text and another as a number."""
     if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value):
         with suppress(ValueError):
             value = float(value) if "." in value else int(value)
-    return round(value, 4) if isinstance(value, float) else value
+    return value
+
+
+def _rank(value: object) -> tuple[float, str]:
+    if isinstance(value, float):
+        return float(f"{value:.12g}"), ""
+    return (value, "") if isinstance(value, int) else (0, repr(value))
+
+
+def _agree(wanted: object, found: object, tolerance: float) -> bool:
+    if wanted == found or not (isinstance(wanted, int | float) and isinstance(found, int | float)):
+        return wanted == found
+    if isinstance(wanted, float) or isinstance(found, float):
+        # Sums differ in their last bits, and MySQL divides to four decimals.
+        tolerance += max(min(5e-5, abs(wanted) * 1e-3), abs(wanted) * 1e-12, 1e-12)
+    return abs(wanted - found) <= tolerance
 
 
 def _is_ordered(sql: str) -> bool:

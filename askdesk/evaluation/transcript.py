@@ -11,6 +11,7 @@ from askdesk.brain.message import Message
 from askdesk.errors import Refused
 from askdesk.events import OUTAGE, Done, Step
 from askdesk.markdown import clip, unescape
+from askdesk.programs.run import FINISH
 from askdesk.state.conversation import Conversation, OpenConversation
 from askdesk.state.records import Records
 
@@ -27,6 +28,15 @@ class Answered:
     def outage(self) -> str:
         """Why the model gave no answer. The bot then quotes, which says nothing of how it answers with one."""
         return next((each.detail for each in self.steps if each.action == OUTAGE), "")
+
+    @property
+    def faults(self) -> list[str]:
+        """The sources that failed and the programs that stopped. A model's slip in a call is none: it can try again."""
+        return [
+            f"{it.expert} stopped before its end" if it.action == FINISH else f"{it.expert} failed"
+            for it in self.steps
+            if it.failed and (it.action in (FINISH, "brief") or f"Error: {it.expert} failed: " in it.detail)
+        ]
 
     def as_seen(self) -> str:
         """All that the asker reads."""

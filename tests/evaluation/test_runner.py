@@ -9,7 +9,9 @@ import pytest
 from askdesk.errors import ConfigError
 from askdesk.evaluation.cases import Case, read_suite
 from askdesk.evaluation.report import Verdict
+from askdesk.evaluation.rows import same_rows
 from askdesk.evaluation.runner import Runner
+from askdesk.events import Table
 from askdesk.settings import Settings
 from tests.fakes.model import Fail, Say, call
 from tests.office import CLERK, NOTES
@@ -30,15 +32,15 @@ async def faults_of(desk, ask, checks):
 
 async def test_each_check_passes_a_right_answer_and_says_what_is_wrong_with_another(desk, model):
     await desk.open(NOTES)
-    model.always = "You get **127.5**  days\\_off, worth -€1,200 in 10-15 weeks [1]."
+    model.always = "You get **127.5**  days\\_off, worth -€1,200 in 10-15 weeks [1], or kr 13 500."
     expected = {
         'holds = ["127.5 DAYS_off", "worth"]': "",
         'holds = "27"': 'holds: "27" is not in the answer',
         'lacks = ["127", "hotel"]': "",
         'lacks = "days"': 'lacks: "days" is in the answer',
-        "number = [127.5, -1200, 15]": "",
+        "number = [127.5, -1200, 15, 13500]": "",
         "number = 127\ntolerance = 0.5": "",
-        "number = 1": "number: 1 is not among [127.5, -1200, 10, 15]",
+        "number = 1": "number: 1 is not among [127.5, -1200, 10, 15, 13, 500, 13500]",
         'experts = "notes"': "",
         "experts = []": "experts: it used notes",
         'source = "leave.md"': "",
@@ -86,6 +88,35 @@ async def test_rows_are_those_of_the_owners_query_also_past_the_rows_shown(desk)
     faults = await faults_of(desk, "shop, SELECT id, name FROM t ORDER BY id DESC", [*right, 'rows = "DELETE FROM t"'])
     assert "gave no table" in faults.pop('rows = "DELETE FROM t"')
     assert {check: not fault for check, fault in faults.items()} == right
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found", "tolerance", "same"),
+    [
+        ([(0.00001,)], [(0.00004,)], 0, False),
+        ([(0.1 + 0.2, 2.5), (0.3, 1.5)], [(0.3, 2.5), (0.1 + 0.2, 1.5)], 0, True),
+        ([(1 / 3,), (None,), ("a",)], [("a",), (0.3333,), (None,)], 0, True),
+        ([(10**15,)], [(10**15 + 1,)], 0, False),
+        ([(1 / 3,)], [(0.33,)], 0, False),
+        ([(0.331, 2024), (0.332, 2023)], [(2023, 0.33), (2024, 0.33)], 0.01, True),
+        ([(0.331, 2024), (0.5, 2023)], [(2023, 0.33), (2024, 0.5)], 0.01, False),
+    ],
+)
+def test_numbers_in_rows_agree_within_the_tolerance(wanted, found, tolerance, same):
+    tables = [Table(expert="shop", query="", columns=("c",) * len(it[0]), rows=tuple(it)) for it in (wanted, found)]
+    assert same_rows(*tables, tolerance=tolerance) == same
+
+
+async def test_an_answer_that_only_reports_a_fault_does_not_pass_for_what_it_lacks(desk, model):
+    await desk.open(f'{CLARIFYING}{CLERK}[experts.shelf]\nkind = "notes"\nbroken = true')
+    model.always = lambda it: "Sorry." if "Error: " in it.last or not it.tools else call("clerk", do="crash")
+    for ask, fault in {
+        "guide, hm": "guide stopped before its end",
+        "Pay?": "shelf failed",
+        "clerk, go": "clerk failed",
+    }.items():
+        assert await faults_of(desk, ask, ["lacks = '90000'"]) == {"lacks = '90000'": f"fault: {fault}"}
+    assert await faults_of(desk, "guide, hm", ["holds = 'had to stop'"]) == {"holds = 'had to stop'": ""}
 
 
 async def test_a_script_is_checked_turn_by_turn_and_by_its_steps(desk):
