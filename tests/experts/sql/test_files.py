@@ -164,7 +164,7 @@ def test_a_company_called_total_is_data(load):
 def test_a_last_row_that_is_left_out_for_its_figure_alone_is_named(load):
     found = load("team,n\nA,1000\nB,2000\nC,3000\nAll of us,6000\n").run(Run("SELECT SUM(n) FROM t"))
     assert found.rows == ((6000,),)
-    assert '"All of us", is the sum of other rows' in found.caveats[0]
+    assert '"All of us" is the sum of other rows' in found.caveats[0]
 
 
 def test_an_invoices_totals_stand_far_to_the_right(load):
@@ -322,3 +322,50 @@ def test_a_row_of_averages_is_left_out_and_a_name_that_looks_like_one_is_not(loa
     rows = "who,n\nA,10\nB,20\nC,60\n"
     assert load(rows + "Average (valid votes),30\n").value("SELECT COUNT(*) FROM t") == 3
     assert load(rows + "Mean Girls,86\n").value("SELECT COUNT(*) FROM t") == 4
+
+
+def test_a_figure_with_the_other_decimal_mark_is_read_if_it_has_one_reading(load):
+    found = everything(load("shop;growth\nA;1,5%\nB;-2,25%\nC;+12.7%\nD;3%\n"))
+    assert ([row[1] for row in found.rows], found.caveats) == ([1.5, -2.25, 12.7, 3], ())
+
+
+@pytest.mark.parametrize(("cells", "odd"), [("1,5 2,25 3,5 4.5 12.700", "12.700"), ("12% 20% 0.15", "0.15")])
+def test_a_figure_with_two_readings_is_pointed_out(load, cells, odd):
+    found = everything(load("shop;rate\n" + "".join(f"A;{each}\n" for each in cells.split())))
+    assert f'In rate, "{odd}"' in found.caveats[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "again"),
+    [
+        ("Shop,Plan A,Real\n", 'SHOP,"Plan\nA",REAL\n'),
+        ("shop,plan,real\n", "Page 2,,\nshop,plan,real\n"),
+        ("shop,Sales,\n,plan,real\n", "shop,Sales,\n,plan,real\n"),
+        ("shop,plan,real\n,kg,kg\n", "shop,plan,real\n,kg,kg\n"),
+    ],
+)
+def test_a_header_that_comes_again_is_no_data(load, header, again):
+    page = "A,1,2\nB,5,7\nC,3,1\n"
+    found = everything(load(header + page + again + page))
+    assert (found.rows, found.caveats) == ((("A", 1, 2), ("B", 5, 7), ("C", 3, 1)) * 2, ())
+
+
+def test_the_years_over_a_second_block_are_not_added_up(load):
+    session = load("North,2022,2023\nA,10,20\nB,50,60\nSouth,2022,2023\nC,11,20\nD,30,90\n")
+    assert session.rows('SELECT section, SUM("2022") FROM t GROUP BY 1 ORDER BY 1') == [["North", 60], ["South", 41]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("N,A,100 N,B,200 N,,300 S,C,50 S,D,60 S,,110 ,,410", 410),
+        ("N,A,100 N,B,200 ,,300 S,C,50 S,D,60 ,,110 Total,,410", 410),
+        ("N,A,100 N,B,200 S,C,50 All,,350", 350),
+        ("All,,350 N,A,100 N,B,200 S,C,50", 350),
+        ("N,A,100 N,B,200 N,,300 S,C,50 S,D,60 S,,70", 780),
+        ("N,A,100 N,,100 S,C,50 S,,50", 300),
+        ("N,A,100 All,,100 S,C,50", 250),
+    ],
+)
+def test_totals_that_are_not_called_so_are_known_by_adding_up(load, rows, total):
+    assert load("region,shop,amount\n" + rows.replace(" ", "\n")).value("SELECT SUM(amount) FROM t") == total

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 HEAD_ROWS = 100
 Cells = Sequence[str]
 
 _FIGURE = re.compile(r"[-+(−$€£\s]*\d[\d\s.,'’:/-]*[%)€]?")
+_YEAR = re.compile(r"(19|20)\d\d")
 _YEAR_OR_DATE = re.compile(r"(19|20)\d\d([-/]\d\d){0,2}|\d\d?[./]\d\d?[./]\d{2,4}")
 _UNIT = re.compile(
     r"[(\[].{1,25}[)\]]|(in )?([%‰$€£¥#-]|°[CF]|[kM]?[A-Z]{3}|[kmcµM]?[gmlstWVAh][h²³23]?(/\w+)?|pcs|units?|count"
@@ -25,9 +27,25 @@ class Layout:
     units: tuple[str, ...] = ()
     header: tuple[str, ...] = ()
     """The cells of the header's row, as they were written."""
+    under: tuple[tuple[str, ...], ...] = ()
+    """The rows between that and the data: the rest of the header, and units."""
 
     def is_repeated_in(self, row: Cells) -> bool:
-        return len(self.header) > 1 and self.header[0] in row and tuple(filter(None, row)) == self.header
+        return len(self.header) > 1 and _same(row, self.header)
+
+    def is_renamed_in(self, row: Cells) -> bool:
+        """South, 2022, 2023 further down from North, 2022, 2023. Read as data, its years would be added up."""
+        years = self.header[1:]
+        return len(years) > 1 and years[0] in row and tuple(row[1:]) == years and all(map(_YEAR.fullmatch, years))
+
+    def is_continued_in(self, row: Cells) -> bool:
+        return any(_same(row, each) for each in self.under)
+
+
+def _same(row: Cells, written: Cells) -> bool:
+    """Whatever the letter case and the line breaks."""
+    pairs = zip_longest(filter(None, row), filter(None, written), fillvalue="")
+    return all(one.lower().split() == other.lower().split() for one, other in pairs)
 
 
 def is_title(row: Cells) -> bool:
@@ -52,9 +70,9 @@ def find_layout(head: Sequence[Cells]) -> Layout:
         header, below, start = _combine(header, below[0]), below[1:], start + 1
     elif at and _names_groups(rows[at - 1], header):
         header = _combine(rows[at - 1], header)
-    if below and rows[start] is below[0] and _is_units(below[0], below[1:]):
-        return Layout(_trimmed(header, head[at:start]), start + 1, title, tuple(below[0]), written)
-    return Layout(_trimmed(header, head[at:start]), start, title, (), written)
+    units = tuple(below[0]) if below and rows[start] is below[0] and _is_units(below[0], below[1:]) else ()
+    names, start = _trimmed(header, head[at:start]), start + bool(units)
+    return Layout(names, start, title, units, written, tuple(map(tuple, rows[at + 1 : start])))
 
 
 def _trimmed(names: Cells, rows: Sequence[Cells]) -> tuple[str, ...]:
@@ -93,7 +111,7 @@ def _is_last_header(rows: Sequence[Cells], at: int) -> bool:
 
 
 def _is_words(row: Cells) -> bool:
-    return not any(_FIGURE.fullmatch(cell) and not re.fullmatch(r"(19|20)\d\d", cell) for cell in row)
+    return not any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in row)
 
 
 def _figure_columns(rows: Sequence[Cells]) -> list[int]:

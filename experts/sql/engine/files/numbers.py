@@ -11,6 +11,7 @@ from experts.sql.engine.files.sheet import text_literal
 
 # These patterns are run by Python on a sample, and by DuckDB on every row.
 _ODD, _USUAL = "０１２３４５６７８９．，−–－\u00a0\u202f\u2009’", "0123456789.,---   '"
+_OTHER = {".": ",", ",": "."}
 _TO_USUAL = str.maketrans(_ODD, _USUAL)
 _PLAIN_WHOLE = r"-?(?:0|[1-9]\d{0,14})"
 _PLAIN = _PLAIN_WHOLE + r"(?:\.\d+)?"
@@ -21,6 +22,7 @@ _UNIT = re.compile(
 _MONTH = re.compile(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*|[ap]m")
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d{8,}")
 _FOOTNOTE = r" ?(?:[*†‡]+|(?:\[\w{1,2}\])+)$"
+_EITHER_WAY = r"\D*[1-9]\d?\d?[.,]\d\d\d\D*"
 _LOST_DIGITS = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
@@ -47,11 +49,14 @@ def _bare(value: str) -> tuple[str, str]:
     return (text.replace(unit, "").strip(), unit) if unit and not _MONTH.fullmatch(unit) else (text, "")
 
 
+def _only_with(decimal: str, figure: str) -> bool:
+    return bool(_pattern(decimal).fullmatch(figure)) and not _pattern(_OTHER[decimal]).fullmatch(figure)
+
+
 def decimal_marks(values: Iterable[str]) -> Counter[str]:
     """How many of these can be read with only one of the two marks."""
     figures = (_bare(value)[0] for value in values if value[-1] != "." and not value.isdecimal())
-    fits = ([mark for mark in ".," if _pattern(mark).fullmatch(figure)] for figure in figures)
-    return Counter(marks[0] for marks in fits if len(marks) == 1)
+    return Counter(mark for figure in figures for mark in ".," if _only_with(mark, figure))
 
 
 def read_numbers(name: str, values: Counter[str], decimal: str | None, likely: str) -> Reading | None:
@@ -69,9 +74,13 @@ def read_numbers(name: str, values: Counter[str], decimal: str | None, likely: s
     # "5 million" among plain figures is not a 5.
     if unit.isalpha() and not re.fullmatch(_SIGNS, unit) and any(not bare[value][1] for value in fitting):
         unit, fitting = "", [value for value in fitting if not bare[value][1]]
-    if sum(values[each] for each in fitting) < MOST * values.total():
+    either = next((value for value in fitting if re.fullmatch(_EITHER_WAY, bare[value][0])), "")
+    other = _OTHER[mark]
+    # 12.7 among 1,5 and 2,25 has only one reading.
+    strays = [v for v, (figure, its) in bare.items() if its in ("", unit) and _only_with(other, figure) and not either]
+    if sum(values[each] for each in fitting + strays) < MOST * values.total():
         return _explain_mixture(name, values, bare)
-    unclear = next((value for value in fitting if re.search(r"\d[.,]\d", value)), "") if not own and not decimal else ""
+    unclear = either if len(own) > 1 or not (own or decimal) else ""
     caveat = unclear and (
         f'In {name}, "{unclear}" could be read in two ways. "{mark}" was taken as the decimal mark. '
         f"If that is wrong, save the file as .xlsx, or set decimal."
@@ -79,6 +88,12 @@ def read_numbers(name: str, values: Counter[str], decimal: str | None, likely: s
     sql = _sql(
         [bare[value][0] for value in fitting], mark, unit, plain=all(re.fullmatch(_PLAIN, v, re.ASCII) for v in fitting)
     )
+    if strays:
+        also = _sql([bare[value][0] for value in strays], other, unit, plain=False)
+        sql = f"CASE WHEN NOT regexp_full_match({{0}}, '{_EITHER_WAY}') THEN coalesce({sql}, {also}) END"
+        fitting += strays
+    if unit == "%" and (share := next((v for v in fitting if re.fullmatch(r"-?0[.,]\d*[1-9]\d*", v)), "")):
+        caveat = f'In {name}, "{share}" has no % sign, unlike other values. It was read as {share}%.'
     if marked := any(re.search(_FOOTNOTE, value) for value in fitting):
         sql = sql.replace("{0}", f"regexp_replace({{0}}, '{_FOOTNOTE}', '')")
     return Reading(sql, "number", unit and f"in {unit}", caveat, misfits=marked or len(fitting) < len(values))
@@ -116,7 +131,7 @@ def _sql(figures: list[str], decimal: str, unit: str, *, plain: bool) -> str:
     fits = f"regexp_full_match(x, {text_literal(_pattern(decimal).pattern)})"
     fits += f" AND NOT regexp_matches(x, '\\{decimal}\\d*[1-9]|[eE]')" * whole
     digits = "trim(x, '-+() ')"
-    for mark in ("," if decimal == "." else ".", " ", "'"):
+    for mark in (_OTHER[decimal], " ", "'"):
         digits = f"replace({digits}, {text_literal(mark)}, '')"
     value = f"replace({digits}, ',', '.')::DOUBLE * CASE WHEN x[1] IN ('-', '(') OR suffix(x, '-') THEN -1 ELSE 1 END"
     typed = f"TRY_CAST({value} AS BIGINT)" if whole else value

@@ -19,6 +19,8 @@ LONGEST_LINE = 4_000_000
 RAW = "scratch.raw"
 """The sheet that is being loaded: its cells as trimmed text or NULL, in columns c0, c1 and so on."""
 
+PAGE = re.compile(r"(?i)\b(page|seite|side|p\.) ?\d+( ?(of|von|av|/) ?\d+)?|\(?continued\)?")
+
 _MOST_TITLES = 12
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]")
 
@@ -103,12 +105,22 @@ def _without_repeats(rows: Iterable[Sequence[str]], layout: Layout, sections: li
         if layout.is_repeated_in(row):
             sections.append(Section(count, join_titles(titles)))
             titles = []
-        elif layout.title and len(titles) < _MOST_TITLES and is_title(row):
+        elif layout.is_renamed_in(row):
+            yield from titles
+            count, titles = count + len(titles), []
+            sections += [Section(0, layout.header[0])] * (not sections) + [Section(count, row[0])]
+        elif sections and sections[-1].start == count and layout.is_continued_in(row):
+            continue
+        elif len(titles) < _MOST_TITLES and (is_title(row) if layout.title else _is_page_number(row)):
             titles.append(row)
         else:
             yield from (*titles, row)
             count, titles = count + len(titles) + 1, []
     yield from titles
+
+
+def _is_page_number(row: Sequence[str]) -> bool:
+    return row.count("") == len(row) - 1 and bool(PAGE.fullmatch("".join(row)))
 
 
 def tidy_sql(text: str) -> str:

@@ -16,12 +16,15 @@ _WORDS = (
 )
 _LABEL = rf"(?:{_WORDS})(?:[ :(].*)?|.* (?:{_WORDS}):?|(?:average|mean)(?:[ :(].*)?"
 _BARE_LABEL = re.compile(rf"(?:{_WORDS})(?: général| general)?\W*|average|mean")
+_ALL = r"(?i)(?:all|overall|alle)(?: .*)?"
+"""Too common a word to go by, unless its row is the first or the last, and all of it adds up."""
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle|kilde)\b|(generated|exported|printed) |[*†`©]|\(\w\) |\(?\d+ rows")
 _LABEL_COLUMNS = 4
 _MOST_SUSPECTS = 20_000
 _LAST_ROWS = 15
 _MOST_PARTS = 60
 _MOST_FIGURES = 60
+_MOST_SUBTOTALS = 2000
 
 Cells = Sequence[str | None]
 
@@ -72,8 +75,11 @@ def find_suspects(database: duckdb.DuckDBPyConnection, width: int) -> list[Suspe
     # On an invoice, the label stands far to the right, with nothing before it.
     candidates = [f"coalesce({', '.join(columns)})", *columns[1:_LABEL_COLUMNS]]
     labelled = (f"regexp_full_match({each}, '(?i){_LABEL}')" for each in candidates)
+    on_top = f"rowid = 0 AND regexp_full_match(c0, '{_ALL}')"
     [(last,)] = database.execute(f"SELECT coalesce(max(rowid), -1) FROM {RAW}").fetchall()
-    query = f"SELECT rowid, * FROM {RAW} WHERE rowid = {last} OR {' OR '.join(labelled)} ORDER BY rowid DESC"
+    query = (
+        f"SELECT rowid, * FROM {RAW} WHERE rowid = {last} OR {on_top} OR {' OR '.join(labelled)} ORDER BY rowid DESC"
+    )
     suspects = []
     for row, *cells in reversed(database.execute(f"{query} LIMIT {_MOST_SUSPECTS}").fetchall()):
         first = [next(filter(None, cells), ""), *cells[1:_LABEL_COLUMNS]]
@@ -82,15 +88,43 @@ def find_suspects(database: duckdb.DuckDBPyConnection, width: int) -> list[Suspe
     return suspects
 
 
+def take_unlabelled_subtotals(
+    database: duckdb.DuckDBPyConnection, suspects: Sequence[Suspect], readings: Sequence[Reading]
+) -> list[Suspect]:
+    """Remove the rows that leave a column of labels empty, if they are several and each sums up the rows above it."""
+    labelled, columns = {each.row: each for each in suspects if each.label}, _figure_columns(readings)
+    for place in (p for p, each in enumerate(readings[:_LABEL_COLUMNS]) if each.kind != "number" and columns):
+        query = f"SELECT rowid, * FROM {RAW} WHERE c{place} IS NULL LIMIT {_MOST_SUBTOTALS}"
+        gaps = [Suspect(row, cells, "", False) for row, *cells in database.execute(query).fetchall()]
+        if not 2 <= len(gaps) < _MOST_SUBTOTALS or gaps[-1].row < suspects[-1].row - 3:
+            continue
+        marks = sorted(({each.row: each for each in gaps} | labelled).values(), key=lambda each: each.row)
+        between, own = _add_up(database, marks, columns)
+        found = [(each, own[at], between[at]) for at, each in enumerate(marks) if not each.label]
+        groups = sum(run[0] > 1 for _, _, run in found)
+        if groups > 1 and all(_is_sum(figures, run if run[0] else _sum(between)) for _, figures, run in found):
+            drop_rows(database, [each.row for each, _, _ in found])
+            return [each for each, _, _ in found]
+    return []
+
+
+def _is_sum(figures: Sequence[float], run: Sequence[float]) -> bool:
+    pairs = [(own, total) for own, total in zip(figures[1:], run[1:], strict=True) if own]
+    return bool(pairs) and all(abs(own - total) <= 0.005 for own, total in pairs)
+
+
+def _figure_columns(readings: Sequence[Reading]) -> list[str]:
+    return [each.of(f"c{place}") for place, each in enumerate(readings) if each.kind == "number"][:_MOST_FIGURES]
+
+
 def confirm_totals(
     database: duckdb.DuckDBPyConnection, suspects: Sequence[Suspect], readings: Sequence[Reading]
 ) -> list[Suspect]:
     """Those whose figures are the sums of the rows before them, or after them. Total is also the name of a company."""
-    places = [place for place, each in enumerate(readings) if each.kind == "number"][:_MOST_FIGURES]
     suspects = [each for each in suspects if each.label or _has_only_figures(each, readings)]
-    if not places or not suspects:
+    if not (columns := _figure_columns(readings)) or not suspects:
         return []
-    between, own = _add_up(database, suspects, [readings[place].of(f"c{place}") for place in places])
+    between, own = _add_up(database, suspects, columns)
     totals: list[Suspect] = []
     parts: list[Sequence[float]] = []
     for index, suspect in enumerate(suspects):
@@ -117,9 +151,7 @@ def explain_doubt(suspects: Sequence[Suspect], totals: Sequence[Suspect]) -> str
         if each.row not in gone and _BARE_LABEL.fullmatch(each.label):
             return f'A row labelled "{each.label}" is not the sum of other rows, so it counts as data.'
         if each.row in gone and not each.label and each.cells[0]:
-            return (
-                f'The last row, "{clip(each.cells[0], 40)}", is the sum of other rows, so it was left out as a total.'
-            )
+            return f'The row "{clip(each.cells[0], 40)}" is the sum of other rows, so it was left out as a total.'
     return ""
 
 
@@ -164,7 +196,8 @@ def _adds_up(suspect: Suspect, figures: Sequence[float], run: Sequence[float], f
         return count >= fewest and agreeing >= max(1, len(pairs) / 3)
     named = any(cell and re.search(r"[^\W\d]", cell) for cell in suspect.cells)
     blank = not suspect.cells[0]
-    convincing = agreeing >= 2 or (agreeing == 1 and (blank or abs(pairs[0][0]) >= 1000) and (blank or named))
+    hinted = blank or bool(re.fullmatch(_ALL, suspect.cells[0] or ""))
+    convincing = agreeing >= 2 or (agreeing == 1 and (hinted or (named and abs(pairs[0][0]) >= 1000)))
     return count >= (2 if blank else 3) and agreeing == len(pairs) and convincing
 
 

@@ -1,6 +1,5 @@
 """From the staged text of a sheet to a table with names and types."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from experts.sql.engine.duck import CAVEAT
 from experts.sql.engine.files import totals
 from experts.sql.engine.files.columns import choose_readings
 from experts.sql.engine.files.reading import NO_VALUE, Reading
-from experts.sql.engine.files.sheet import RAW, Section, Sheet, quoted, text_literal
+from experts.sql.engine.files.sheet import PAGE, RAW, Section, Sheet, quoted, text_literal
 from experts.sql.jobs import Spelling
 
 AS_WRITTEN = " (as written)"
@@ -21,7 +20,6 @@ AS_WRITTEN = " (as written)"
 _SAMPLE_CELLS = 60_000
 _MOST_MISFITS = 200
 _ATTEMPTS = 3
-_PAGE = re.compile(r"(?i)\b(page|seite|side|p\.) ?\d+( ?(of|von|av|/) ?\d+)?|\(?continued\)?")
 _NO_VALUE = ", ".join(map(text_literal, NO_VALUE))
 
 
@@ -51,7 +49,10 @@ def _keep_only_data(database: duckdb.DuckDBPyConnection, sheet: Sheet, spelling:
     totals.drop_empty_rows(database, width)
     suspects = totals.find_suspects(database, width)
     unlabelled = _sample(database, sheet, [each.row for each in suspects if each.label])
-    dropped = totals.confirm_totals(database, suspects, choose_readings(sheet, unlabelled, spelling))
+    readings = choose_readings(sheet, unlabelled, spelling)
+    subtotals = totals.take_unlabelled_subtotals(database, suspects, readings)
+    suspects = [each for each in suspects if each.row not in {it.row for it in subtotals}]
+    dropped = [*subtotals, *totals.confirm_totals(database, suspects, readings)]
     totals.drop_rows(database, [each.row for each in dropped])
     notes = [
         sheet.layout.title and f"Above it: {clip(sheet.layout.title, 250)}.",
@@ -66,9 +67,9 @@ def _with_section_column(database: duckdb.DuckDBPyConnection, sheet: Sheet) -> S
     """Tables that stand one under another get a column of their titles. Printed pages are one table."""
     sections = [Section(0, sheet.layout.title)]
     for each in sheet.sections:
-        titles = [{_PAGE.sub("", line).strip() for line in it.title.split(" | ")} for it in (sections[-1], each)]
+        titles = [{PAGE.sub("", line).strip() for line in it.title.split(" | ")} for it in (sections[-1], each)]
         if titles[1] - titles[0] - {""}:
-            sections.append(each)
+            sections = [*sections, each] if each.start else [each]
     if len(sections) == 1:
         return replace(sheet, sections=())
     column = f"c{len(sheet.layout.names)}"
