@@ -57,22 +57,26 @@ def word(build):
     return _saved(document.save)
 
 
-def slides(*contents):
+def slides(*contents, hidden=()):
     """Each is a title, a text and notes."""
     deck = pptx.Presentation()
     for title, text, notes in contents:
         slide = deck.slides.add_slide(deck.slide_layouts[1])
         slide.shapes.title.text, slide.placeholders[1].text = title, text
+        if title in hidden:
+            slide.element.set("show", "0")
         if notes:
             slide.notes_slide.notes_text_frame.text = notes
     return _saved(deck.save)
 
 
-def workbook(hidden=(), merged=None, **sheets):
+def workbook(hidden=(), merged=None, formats=None, **sheets):
     def save(file):
         with xlsxwriter.Workbook(file, {"in_memory": True, "default_date_format": "dd.mm.yyyy"}) as book:
             for name, rows in sheets.items():
                 sheet = book.add_worksheet(name)
+                for columns, code in (formats or {}).items():
+                    sheet.set_column(columns, None, book.add_format({"num_format": code}))
                 if merged:
                     sheet.merge_range(merged, "")
                 for number, row in enumerate(rows):

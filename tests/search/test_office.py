@@ -72,3 +72,48 @@ def test_a_locked_file_is_not_called_damaged(read, suffix):
     locked = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500) + "EncryptedPackage".encode("utf-16-le")
     with pytest.raises(Unreadable, match="is locked with a password"):
         read(f"locked.{suffix}", locked)
+
+
+def test_word_prints_the_numbers_of_clauses_and_steps(read):
+    def build(document):
+        levels = "".join(
+            f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{kind}"/><w:lvlText w:val="{text}"/></w:lvl>'
+            for at, (kind, text) in enumerate([("decimal", "%1"), ("decimal", "%1.%2"), ("lowerLetter", "(%3)")])
+        )
+        numbering = document.part.numbering_part.element
+        numbering.insert(0, parse_xml(f'<w:abstractNum {nsdecls("w")} w:abstractNumId="90">{levels}</w:abstractNum>'))
+        clauses, annex = numbering.add_num(90), numbering.add_num(90)
+        annex.add_lvlOverride(0).add_startOverride(7)
+        lines = [(clauses, 0), (clauses, 1), (clauses, 2), (clauses, 2), (clauses, 0), (clauses, 1), *[(annex, 0)] * 2]
+        for own, level in lines:
+            numbered = document.add_paragraph("Text.")._p.get_or_add_pPr().get_or_add_numPr()
+            numbered.get_or_add_numId().val, numbered.get_or_add_ilvl().val = own.numId, level
+        for step in ("Open it.", "Close it."):
+            document.add_paragraph(step, "List Number")
+
+    *clauses, first, second = read("t.docx", word(build))[0].text.split("\n")
+    assert [each.split()[1] for each in clauses] == ["1", "1.1", "(a)", "(b)", "2", "2.1", "7", "8"]
+    assert (first, second) == ("1. Open it.", "2. Close it.")
+
+
+def test_a_word_header_gives_the_documents_number_and_date(read):
+    def build(document):
+        document.sections[0].header.paragraphs[0].text = "QP-7731, effective 1 March 2026"
+        document.sections[0].footer.paragraphs[0].text = "Page 1 of 2"
+        document.add_heading("Visitors", 1)
+        document.add_paragraph("Visitors wear a badge.")
+
+    chunks = read("t.docx", word(build))
+    assert [each.text for each in chunks] == ["Visitors wear a badge.", "QP-7731, effective 1 March 2026"]
+    assert (chunks[0].title, chunks[0].date) == ("Visitors", "2026-03-01")
+
+
+def test_a_hidden_slide_is_left_out_and_keeps_its_number(read):
+    deck = slides(("Plans", "Not for the audience", ""), ("Party", "On 12 June", ""), hidden=["Plans"])
+    assert [(each.place, each.text) for each in read("deck.pptx", deck)] == [("slide 2", "On 12 June")]
+
+
+def test_a_percentage_reads_as_the_sheet_shows_it(read):
+    rows = [[], ["", "Tier", "Match", "Factor", "Fee"], ["", "Gold", 1, 1, 2], ["", "Silver", 0.075, 0.5, 3]]
+    [chunk] = read("m.xlsx", workbook(formats={"C:C": "0.0%", "E:E": '0" %"'}, Match=rows))
+    assert chunk.text.endswith("| Gold | 100% | 1 | 2 |\n| Silver | 7.5% | 0.5 | 3 |")

@@ -19,6 +19,13 @@ def test_markdown_splits_at_headings_and_carries_their_path(read):
     assert {each.title for each in chunks} == {"Travel"}
 
 
+def test_steps_keep_their_numbers_and_placeholders_stay_text(read):
+    text = "3. Sign in as <first name>.<surname> with <b>care</b>.<br>Wait.\n   - Twice\n4. Type `<pin>`."
+    assert (
+        read("t.md", text)[0].text == "3. Sign in as <first name>.<surname> with care.\nWait.\n- Twice\n4. Type <pin>."
+    )
+
+
 def test_what_pasting_leaves_behind_does_not_hide_a_heading(read):
     text = "\ufeff# Travel\r\n\r\n##\xa0Taxis\r\n\r\n\x1b[32mKeep the receipt.\x1b[0m\0"
     assert outline(read("t.md", text)) == [("Taxis", "Keep the receipt.")]
@@ -109,6 +116,8 @@ def test_a_file_with_nothing_to_read_says_why(read, name, content, reason):
     ("name", "opening", "date"),
     [
         ("handbook-2023.md", "", "2023"),
+        ("Marketing 2026.md", "", "2026"),
+        ("handbook.md", "Gültig ab 3. März 2025", "2025-03-03"),
         ("2024/handbook.md", "", "2024"),
         ("handbook.md", "Effective 1 March 2026.", "2026-03-01"),
         ("handbook.md", "Stand: 02.01.2025", "2025-01-02"),

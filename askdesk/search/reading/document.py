@@ -56,6 +56,8 @@ class Document:
     """What had to be left out of a file that was otherwise read."""
     facts: dict[str, str] = field(default_factory=dict)
     """Front matter: what its author declared about it."""
+    margins: str = ""
+    """What its headers and footers say."""
 
 
 def tidy(text: str) -> str:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from html import escape
+from itertools import count
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -22,6 +24,8 @@ _BLOCKS = frozenset(
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _WIDEST_SPAN = 100
+_BARE_TAG = re.compile(r"<([A-Za-z][\w -]*)>")
+_NEED_NO_END = frozenset({"br", "wbr", "hr", "p", "li", "dt", "dd", "tr", "td", "th"})
 
 
 def read_markdown(path: Path) -> Document:
@@ -30,7 +34,14 @@ def read_markdown(path: Path) -> Document:
         pairs = (line.partition(":") for line in front[1].splitlines())
         facts = {key.strip().lower(): value.strip(" \"'") for key, _, value in pairs}
         text = text[front.end() :]
-    return Document([Part(html_blocks(_MARKDOWN.render(text)))], title=facts.get("title", ""), facts=facts)
+    html = _with_placeholders(_MARKDOWN.render(text))
+    return Document([Part(html_blocks(html))], title=facts.get("title", ""), facts=facts)
+
+
+def _with_placeholders(html: str) -> str:
+    """In "Sign in as <your name>", what looks like a tag is text: nothing ends it."""
+    tags = _NEED_NO_END.union(re.findall(r"</([\w-]+)", html.lower()))
+    return _BARE_TAG.sub(lambda found: found[0] if found[1].split()[0].lower() in tags else escape(found[0]), html)
 
 
 def read_html(path: Path) -> Document:
@@ -63,6 +74,7 @@ class _Flow:
         self._text: list[str] = []
         self._links: list[str] = []
         self._bullet = ""
+        self._numbers: dict[int, int] = {}
 
     def read(self, root: LexborNode) -> list[Block]:
         # A stack, as unclosed tags nest deeper than Python recurses. None marks the end of a block.
@@ -101,8 +113,12 @@ class _Flow:
     def _open(self, node: LexborNode) -> None:
         if node.tag in _BLOCKS:
             self._end_paragraph()
-        if node.tag == "li":
-            self._bullet = "- "
+        if node.tag == "ol" and node.attributes.get("type", "1") == "1" and "reversed" not in node.attributes:
+            start = node.attributes.get("start") or ""
+            items = (each.mem_id for each in node.iter() if each.tag == "li")
+            self._numbers.update(zip(items, count(int(start[:9]) if start.isdecimal() else 1)))
+        if node.tag == "li":  # The text may refer to "step 2".
+            self._bullet = f"{self._numbers[node.mem_id]}. " if node.mem_id in self._numbers else "- "
         address = (node.attributes.get("href") or "") if node.tag == "a" else ""
         if address.startswith(("https://", "http://")) and address not in node.text():
             self._links.append(f"({tidy(node.text())}: {address})")

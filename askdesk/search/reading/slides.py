@@ -18,6 +18,8 @@ def read_slides(path: Path) -> Document:
     deck = Presentation(open_package(path))
     parts, titles = [], []
     for number, slide in enumerate(deck.slides, 1):
+        if slide.element.get("show") in ("0", "false"):  # Its author hid it from the audience.
+            continue
         title = slide.shapes.title
         titles.append(tidy(title.text) if title is not None else "")
         blocks = [Heading(titles[-1], 1), *_blocks(shape for shape in slide.shapes if shape != title)]

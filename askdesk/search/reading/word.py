@@ -11,6 +11,7 @@ from docx.oxml.parser import parse_xml
 from docx.styles.style import ParagraphStyle
 
 from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, grid, tidy
+from askdesk.search.reading.numbering import Numbering
 from askdesk.search.reading.office import open_package
 
 Element = Any
@@ -21,18 +22,41 @@ _MARKS = {qn("w:tab"): " ", qn("w:br"): " ", qn("w:cr"): " ", qn("w:noBreakHyphe
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
 _UNSEEN = {qn("w:del"), qn("w:moveFrom"), qn("w:pPr"), _FALLBACK}
 _BOLD_LEVEL = 10
+_LABEL = "label"
+"""An attribute of our own, for a paragraph's number."""
 
 
 def read_word(path: Path) -> Document:
     word = docx.Document(open_package(path))
     levels = {style.style_id: _style_level(style) for style in word.styles if isinstance(style, ParagraphStyle)}
+    numbering = Numbering(next(_related(word, "/numbering"), None), word.styles.element)
+    for paragraph in _paragraphs(word.element.body):
+        if (label := numbering.label(paragraph)) and _text(paragraph):
+            paragraph.set(_LABEL, label)
     blocks = [block for element in _within(word.element.body, _P, _TABLE) for block in _blocks(element, levels)]
-    for relation in word.part.rels.values():
-        if relation.reltype.endswith(("/footnotes", "/endnotes")):
-            notes = [text for note in parse_xml(relation.target_part.blob) if (text := _text(note))]
-            blocks += [Heading("Notes", 1), *map(Paragraph, notes)] if notes else []
+    notes = [text for part in _related(word, "/footnotes", "/endnotes") for note in part if (text := _text(note))]
+    # A controlled document has its number and its date there alone. A page number has neither a code nor a year.
+    margins = dict.fromkeys(_text(part) for part in _related(word, "/header", "/footer"))
+    stamps = [text for text in margins if re.search(r"\d{3}", text)]
+    # Under the lowest of headings, which cannot rival the title.
+    asides = [
+        Part([Heading(name, _BOLD_LEVEL + 1), *map(Paragraph, texts)])
+        for name, texts in {"Notes": notes, "Header and footer": stamps}.items()
+        if texts
+    ]
     modified = word.core_properties.modified
-    return Document([Part(blocks)], date=modified.date().isoformat() if modified else "")
+    return Document(
+        [Part(blocks), *asides], date=modified.date().isoformat() if modified else "", margins="\n".join(stamps)
+    )
+
+
+def _related(word: Element, *kinds: str) -> Iterator[Element]:
+    return (parse_xml(each.target_part.blob) for each in word.part.rels.values() if each.reltype.endswith(kinds))
+
+
+def _paragraphs(parent: Element) -> Iterator[Element]:
+    """Also those in tables, but none that a tracked change has deleted."""
+    return (each for each in _within(parent, _P) if not each.xpath("w:pPr/w:rPr/w:del | w:pPr/w:rPr/w:moveFrom"))
 
 
 def _style_level(style: ParagraphStyle | None) -> int | None:
@@ -63,9 +87,8 @@ def _within(parent: Element, *tags: str) -> Iterator[Element]:
 
 def _text(element: Element) -> str:
     pieces = _within(element, qn("w:t"), _P, *_MARKS)
-    return tidy(
-        "".join(f" {_text(each)} " if each.tag == _P else _MARKS.get(each.tag, each.text or "") for each in pieces)
-    )
+    text = "".join(f" {_text(each)} " if each.tag == _P else _MARKS.get(each.tag, each.text or "") for each in pieces)
+    return tidy(f"{element.get(_LABEL, '')} {text}")
 
 
 def _blocks(element: Element, levels: dict[str, int | None]) -> list[Block]:
@@ -75,7 +98,7 @@ def _blocks(element: Element, levels: dict[str, int | None]) -> list[Block]:
     if not text or style.upper().startswith("TOC"):
         return []
     level = _outline_level(element) or levels.get(style)
-    listed = bool(element.xpath("w:pPr/w:numPr")) or style.startswith("List")
+    listed = bool(element.xpath("w:pPr/w:numPr") or style.startswith("List")) and not re.match(r"\d\d?[.)] ", text)
     # Many authors make a heading by hand, in bold.
     bold = not element.xpath(".//w:r[w:t][not(w:rPr/w:b[not(@w:val='0' or @w:val='false')])]")
     if level is None and bold and len(text) <= 80 and not text.endswith((".", "!")):

@@ -22,7 +22,7 @@ def read(path: Path, source: str) -> tuple[list[Chunk], str]:
     document: Document = resolve_name(READERS[path.suffix.lower()])(path)
     blocks = document.parts[0].blocks[:_OPENING_BLOCKS] if document.parts else []
     title = (document.title or _title(document, re.sub(r"[_\s]+", " ", path.stem)))[:200]
-    opening = "\n".join(block.text[:300] for block in blocks if not isinstance(block, Grid))
+    opening = "\n".join([*(block.text[:300] for block in blocks if not isinstance(block, Grid)), document.margins])
     if document.parts and document.parts[0].title:
         opening = ""  # The first article does not speak for the others.
     chunks = list(split(document.parts, title, date_of(source, title, opening, document.facts, document.date)))
