@@ -34,6 +34,12 @@ class Chunk:
     def in_context(self) -> str:
         return "\n".join(filter(None, [self.title, self.heading, self.text]))
 
+    @property
+    def question(self) -> str:
+        """In a list of questions and answers, the one that it answers. "Yes." says nothing without it."""
+        above = self.heading.rpartition(" > ")[2] or self.title
+        return above if above.endswith(("?", "？", "؟")) else ""
+
     def statements(self) -> list[Statement]:
         return statements_in(self.text, self.csv)
 

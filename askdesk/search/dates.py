@@ -4,12 +4,16 @@ import re
 from collections.abc import Mapping
 from datetime import date
 
-_MONTHS = ["jan", "feb", "m[aä]r", "apr", "ma[yi]", "jun", "jul", "aug", "sep", "o[ck]t", "nov", "de[czs]"]
+# In English, German and the Scandinavian languages. In full, as "Marketing 2026" names no month.
+_MONTHS = [
+    *("jan(?:uary?|uari)?", "feb(?:ruary?|ruari)?", "m[aä]r(?:ch|z|s|ts)?", "apr(?:il)?", "ma[yij]", "jun[ei]?"),
+    *("jul[yi]?", "aug(?:usti?)?", "sep(?:t|tember)?", "o[ck]t(?:ober)?", "nov(?:ember)?", "de[czs](?:ember)?"),
+]
 _YEAR = r"(?<![\d])((?:19[89]|20[0-4])\d)"
 _NUMERIC = re.compile(rf"{_YEAR}(?:([-_./]?)(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])|-(0[1-9]|1[0-2])\b)")
 _DOTTED = re.compile(rf"\b(\d\d?)\.(\d\d?)\.{_YEAR}\b")
 _SLASHED = re.compile(rf"\b(\d\d?)/(\d\d?)/{_YEAR}\b")
-_SPELLED = re.compile(rf"(?:\b(\d\d?)\w{{0,2}}\.? )?\b({'|'.join(_MONTHS)})[a-z]*\.? (?:(\d\d?)\w{{0,2}},? )?{_YEAR}\b")
+_SPELLED = re.compile(rf"(?:\b(\d\d?)\w{{0,2}}\.? )?\b({'|'.join(_MONTHS)})\.? (?:(\d\d?)\w{{0,2}},? )?{_YEAR}\b")
 _STATED = re.compile(
     r"\b(?:effective|valid from|in force|updated|revised|reviewed|published|issued|edition|version|dated|"
     r"(?:date|stand)(?=:)|gültig ab|gjelder fra|oppdatert|mise à jour|actualizado)\b[^\n]{0,40}"
@@ -31,6 +35,13 @@ def date_in(text: str) -> str:
         month = next(number for number, name in enumerate(_MONTHS, 1) if re.match(name, found[2]))
         return _iso(found[4], str(month), found[1] or found[3])
     return max(re.findall(rf"{_YEAR}(?!\d)", text), default="")
+
+
+def without_dates(name: str) -> str:
+    name = name.lower()
+    for pattern in (_NUMERIC, _DOTTED, _SLASHED):
+        name = pattern.sub(" ", name)
+    return re.sub(rf"{_YEAR}(?:-\d\d)?(?!\d)", " ", _SPELLED.sub(" ", re.sub(r"_|-(?!\d\d\b)", " ", name)))
 
 
 def is_dateline(text: str) -> bool:

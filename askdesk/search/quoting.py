@@ -9,6 +9,7 @@ from itertools import chain, groupby, pairwise, repeat
 
 from askdesk.markdown import escape
 from askdesk.search.collection import Hit
+from askdesk.search.dates import is_dateline
 from askdesk.search.query import Query
 from askdesk.search.sentences import word_spans
 from askdesk.search.words import stem, stems_of
@@ -55,6 +56,7 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
         # The question names the first passage's document ("in Norway"), and this one is about another.
         astray = 0.3 * bool(names[0] - context.union(*held[passage]))
         leads, start = {each.lead for each in statements[passage]}, len(sentences)
+        asked = Sentence(passage, -1, hit.chunk.question, 0, introduces=True) if hit.chunk.question else None
         for position, (each, terms) in enumerate(zip(statements[passage], held[passage], strict=True)):
             near = context | (held[passage][position - 1] if position else set())
             led = set() if each.lead is None else held[passage][each.lead]
@@ -67,7 +69,7 @@ def sentences_by_fit(hits: Sequence[Hit], query: Query, rarity: Mapping[str, flo
             needed = lead and (each.listed or (lead.position == position - 1 and lead.text.endswith((":", "：", "?"))))
             fit -= 0.5 * introduces
             sentences.append(
-                Sentence(passage, position, each.text, fit, lead if needed else None, introduces, each.listed)
+                Sentence(passage, position, each.text, fit, lead if needed else asked, introduces, each.listed)
             )
     return sorted(sentences, key=lambda sentence: -sentence.fit)
 
@@ -88,7 +90,8 @@ def choose(sentences: Sequence[Sentence], query: Query, words: int) -> list[Sent
         least = (
             _IN_ANOTHER if sentence.passage != best.passage else 0 if _belongs_with(sentence, best) else _IN_THE_SAME
         )
-        if not sentence.introduces and sentence.fit >= least * best.fit:
+        beside_the_point = sentence.introduces or is_dateline(sentence.text)
+        if not beside_the_point and sentence.text not in chosen and sentence.fit >= least * best.fit:
             more = {each.text: each for each in (sentence.lead, sentence) if each} | chosen
             chosen = more if sum(map(_size, more.values())) <= words else chosen
     return sorted(chosen.values(), key=lambda each: (each.passage != best.passage, each.passage, each.position))

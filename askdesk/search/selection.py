@@ -16,7 +16,7 @@ def without_copies(hits: Sequence[Hit]) -> list[Hit]:
     """A copy has the same words under the same heading. One figure or one "not" makes it another passage."""
     kept: dict[tuple[str, str], Hit] = {}
     for hit in hits:
-        heading = " ".join(words_of(hit.chunk.heading))
+        heading = " ".join(words_of(hit.chunk.heading or hit.chunk.question))
         kept.setdefault((heading, "".join(hit.chunk.text.casefold().split())), hit)
     return list(kept.values())
 

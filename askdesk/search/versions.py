@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from askdesk.search.collection import Hit
+from askdesk.search.dates import without_dates
 from askdesk.search.query import Query
 from askdesk.search.words import words_of
 
@@ -11,6 +13,12 @@ _RETIRED = frozenset(
     {"old", "archive", "archived", "archives", "superseded", "obsolete", "outdated", "archiv", "arkiv"}
 )
 _EDITION = _RETIRED | {"v", "version", "rev", "edition", "final", "new", "current", "latest", "copy", "of"}
+_VERSION = re.compile(r"(?<![a-z])(?:v|version|rev)[ _.-]?(\d{1,4})(?:\.(\d{1,4}))?")
+_SERIES = re.compile(
+    r"minutes|(?:meeting|agenda|notes|(?<!expense.)report|results|newsletter|invoice|protokolle?|berichte?|referat|"
+    r"rapport)s?[\W\d_]*(?:/|$)"
+)
+"""Each of these records its own day or year, and a later one does not replace it. "Meeting rooms" is none."""
 
 
 def current_first(hits: Sequence[Hit], query: Query) -> list[Hit]:
@@ -27,28 +35,38 @@ def supersedes(new: Hit, old: Hit) -> bool:
     if new.source == old.source or not _is_later(new, old):
         return False
     paths = _name(new.source.rpartition(".")[0]), _name(old.source.rpartition(".")[0])
-    titles = _name(new.chunk.title), _name(old.chunk.title)
-    same_document = paths[0] == paths[1] or (titles[0] == titles[1] and (paths[0] < paths[1] or paths[1] < paths[0]))
-    one, other = _name(new.chunk.text), _name(old.chunk.text)
-    same_heading = bool(new.chunk.heading) and _name(new.chunk.heading) == _name(old.chunk.heading)
-    return same_document and (same_heading or len(one & other) >= 0.5 * min(len(one), len(other)))
+    # "archive/leave.md" has left the folder of "hr/leave.md". But "norway/leave.md" stands beside "leave.md".
+    moved = _is_retired(old) and paths[1] < paths[0] and _name(new.chunk.title) == _name(old.chunk.title)
+    one, other = _wording(new.chunk.text), _wording(old.chunk.text)
+    same_heading = bool(new.chunk.heading) and _wording(new.chunk.heading) == _wording(old.chunk.heading)
+    return (paths[0] == paths[1] or moved) and (same_heading or len(one & other) >= 0.5 * min(len(one), len(other)))
+
+
+def _is_retired(hit: Hit) -> bool:
+    return not _RETIRED.isdisjoint(words_of(hit.source))
 
 
 def _is_later(new: Hit, old: Hit) -> bool:
-    retired = [not _RETIRED.isdisjoint(words_of(hit.source)) for hit in (new, old)]
-    if retired[0] != retired[1]:
-        return retired[1]
-    versions = [
-        re.findall(r"(?<![a-z])(?:v|version|rev)[ _.-]?(\d{1,4})(?:\.(\d{1,4}))?", hit.source.lower())
-        for hit in (new, old)
-    ]
+    in_series = _SERIES.search(without_dates(f"{old.source.rpartition('.')[0]}/{old.chunk.title}"))
+    if in_series and new.chunk.date != old.chunk.date:
+        return False
+    if _is_retired(new) != _is_retired(old):
+        return _is_retired(old)
+    versions = [_VERSION.findall(hit.source.lower()) for hit in (new, old)]
     if all(versions) and versions[0] != versions[1]:
         return [int(each or 0) for each in versions[0][-1]] > [int(each or 0) for each in versions[1][-1]]
     return bool(old.chunk.date) and new.chunk.date[: len(old.chunk.date)] > old.chunk.date
 
 
+@lru_cache(maxsize=1024)
 def _name(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d_]+", text.casefold())) - _EDITION
+    """Other figures than dates and versions stay: pump 200 and pump 300 each have their manual."""
+    bare = re.sub(r"\(\d\)", " ", without_dates(_VERSION.sub(" ", text.lower())))
+    return frozenset(re.findall(r"[^\W\d_]+|\d+", bare)) - _EDITION
+
+
+def _wording(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]+", text.casefold()))
 
 
 def _asked_for(old: Hit, new: Hit, query: Query) -> bool:

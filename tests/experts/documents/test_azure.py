@@ -6,6 +6,7 @@ import trustme
 from azure.core.credentials import AccessToken
 
 from askdesk.errors import ConfigError
+from askdesk.search.azure.service import without_tokens
 from tests.experts.documents.desk import POLICIES, cited
 from tests.fakes.azure_search import ADMIN_KEY, QUERY_KEY, TOKEN, FakeSearch
 from tests.needs import free_port, shared_data
@@ -261,3 +262,8 @@ async def test_without_a_key_it_signs_in_with_entra_id(desk, monkeypatch):
         await desk.start(POLICIES, environment={"AZURE_SEARCH_ENDPOINT": azure.url}, indexes=["docs"])
         assert cited(await desk.ask(HOTEL)) == ["travel.md"]
     assert identity.scopes == ("https://search.azure.com/.default",)
+
+
+def test_a_storage_token_inside_another_address_is_removed_too():
+    wrapped = "https://links.example.com/?url=https%3A%2F%2Ffiles.example.com%2Fa.pdf%3Fsv%3D2024%26sig%3DSECRET"
+    assert without_tokens(f"See {wrapped} now") == "See https://links.example.com/ now"

@@ -158,6 +158,36 @@ async def test_two_countries_rules_are_both_kept_and_neither_is_called_old(desk)
     assert "25 vacation" in done.text and "30 vacation" not in done.text
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "editions"),
+    [
+        ("Service March 2024.md", "Service_June_2026.md", True),
+        ("service-2024-03-01.md", "service-2026-06-01 (1).md", True),
+        ("service-2024-25.md", "service-2026-27.md", True),
+        ("service_v1.9.md", "service_v1.10.md", True),
+        ("archive/service.md", "plant/service.md", True),
+        ("meeting-rooms-2024.md", "meeting-rooms-2026.md", True),
+        ("Annual report 2024.md", "Annual report 2026.md", False),
+        ("pump-200.md", "pump-300.md", False),
+        ("norway/service.md", "service.md", False),
+        ("service.md", "norway/service.md", False),
+        ("minutes/2024-01-10.md", "minutes/2026-02-10.md", False),
+    ],
+)
+async def test_only_a_date_or_a_version_makes_one_file_an_edition_of_another(desk, earlier, later, editions):
+    text = "# Service\n\nUpdated {}\n\n## Filter\n\nChange the oil filter every {} hours.".format
+    await desk.start({earlier: text(2024, 500), later: text(2026, 800)})
+    told = await briefing(desk, "When do I change the oil filter?")
+    assert len(told.passages) == 2 and told.text == f"{earlier} is an older edition of {later}." * editions
+    assert "Updated" not in (await desk.ask("When do I change the oil filter?")).text
+
+
+async def test_an_answer_is_quoted_with_its_question_and_is_no_copy_of_another_yes(desk):
+    await desk.start({"faq.csv": "question,answer\nCan I bring my dog?,Yes.\nCan I bring my child?,Yes.\n"})
+    assert (await desk.ask("May I bring a dog?")).text.endswith("> Can I bring my dog? Yes. [1]")
+    assert len((await briefing(desk, "What can I bring?")).passages) == 2
+
+
 async def test_a_list_is_quoted_with_the_words_that_introduce_it(desk):
     covered = "The fund pays for:\n\n- Gym memberships\n- Yoga classes"
     padding = "Claims are handled in the order that they arrive in, by the team on the second floor. " * 4
