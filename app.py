@@ -1,6 +1,7 @@
 """Opens the parts that the settings name, and serves them. `python app.py` is `askdesk serve` with no options."""
 
 import asyncio
+import gc
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -180,6 +181,7 @@ async def _keep_up(server: Server, refresh: Refresher) -> None:
     panel = server.brain.panel
     first = await refresh(panel)
     await asyncio.gather(*(expert.warm_up() for expert in panel.experts))
+    gc.freeze()  # Or each full collection would stall every turn while it looks over what was loaded.
     server.warm.set()
     if panel.current:
         log.info("Ready")

@@ -1,10 +1,14 @@
 """The `askdesk` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import io
 import sys
 
 
 def main() -> None:
+    # Imports make a million objects that stay. At the default of 700, looking them over takes a quarter of the start.
+    gc.set_threshold(50_000)
+
     from askdesk.errors import AskdeskError
     from cli.commands import commands
 

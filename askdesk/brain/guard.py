@@ -26,7 +26,7 @@ _WORD = rf"(?!\$)(?:[^\s`\[\]【<$|!\\{_UNSPACED}]|!(?!\[)|\\(?![(\[<])[!-~]?|(?
 _RULES = [
     (name, re.compile(whole), re.compile(rf"(?:{beginning})\Z") if beginning else None)
     for name, whole, beginning in [
-        ("space", r"\s+", ""),
+        ("space", r"(\s+)((?:[A-Za-z]{1,40}[,.]? )*)", ""),  # Plain words go along, which halves the work.
         ("word", rf"{_WORD}(?=[\s\S])", _WORD),
         ("unspaced", rf"[{_UNSPACED}]+", ""),
         (
@@ -183,7 +183,10 @@ class Guard:
     # The rules' methods. One that returns text has it read again, in place of what it matched.
 
     def _write_space(self, found: re.Match[str]) -> None:
-        self._space += re.sub(r"[^ \t\n\xa0\u202f]", " ", found[0])
+        self._space += re.sub(r"[^ \t\n\xa0\u202f]", " ", found[1])
+        if found[2]:
+            self._put(found[2][:-1])
+            self._space, self._line_has_words = " ", True
 
     def _write_unspaced(self, found: re.Match[str]) -> None:
         self._apart = False

@@ -14,6 +14,8 @@ import httpx2
 
 PAUSE_SECONDS = 0.06
 """After text has been passed on, tokens gather for this long. No channel shows them more often."""
+_UNPAUSED = 5
+"""The first words are what the asker waits for, and a word is shown only once the next has begun."""
 _EVENT = re.compile(rb"(?:event:[^\r\n]*\r?\n)?data: ?(\{[^\r\n]*)\r?\n\r?\n")
 _END_OF_EVENT = re.compile(rb"(?<=\n\n)|(?<=\n\r\n)")
 _RESPONSES_DELTAS = ("response.output_text.delta", "response.function_call_arguments.delta")
@@ -35,12 +37,13 @@ class _Merged(httpx2.AsyncByteStream):
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        rest = b""
+        rest, texts = b"", 0
         async for received in self._stream:
             *events, rest = _END_OF_EVENT.split(rest + received)
             merged, ends_in_text = merge(events)
             yield merged
-            if ends_in_text and not rest:  # With a rest, more is there already.
+            texts += ends_in_text
+            if ends_in_text and texts > _UNPAUSED and not rest:  # With a rest, more is there already.
                 await asyncio.sleep(PAUSE_SECONDS)
         yield rest
 
