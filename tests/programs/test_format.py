@@ -177,21 +177,24 @@ names = texts.filter(lambda it: it.strip() and it.isprintable())
 prompts = texts.filter(lambda it: "{" not in it) | st.just("{{ a }} {% if b %}\n{% endif %}")
 variables = st.sampled_from(["a", "b", "größe"])
 optional = {"var_in": st.lists(variables, max_size=2), "disable_inference": st.booleans()}
+more = {"var_out": st.none() | variables, "choices": st.lists(names, max_size=2)}
+steps = (
+    st.builds(Action, id=names, purpose=texts, tool=names, prompt=prompts, **optional, **more)
+    | st.builds(Decision, id=names, purpose=texts, question=prompts, **optional)
+    | st.builds(Program, id=names, purpose=texts, program=names)
+).filter(lambda it: it.id not in ("start", "end"))
+labels = st.lists(names, min_size=1, max_size=3, unique_by=as_label)
 
 
 @st.composite
 def programs(make):
     program = GraphProgram("main", make(texts))
-    ids = make(st.lists(names.filter(lambda it: it not in ("start", "end")), unique=True, max_size=5))
-    for name in make(st.permutations(ids)):
-        both = {"id": st.just(name), "purpose": texts}
-        more = {"var_out": st.none() | variables, "choices": st.lists(names, max_size=2)}
-        action = st.builds(Action, **both, tool=names, prompt=prompts, **optional, **more)
-        decision = st.builds(Decision, **both, question=prompts, **optional)
-        program.add(make(action | decision | st.builds(Program, **both, program=names)))
+    for step in make(st.lists(steps, unique_by=lambda it: it.id, max_size=5)):
+        program.add(step)
+    ids = make(st.permutations(list(program.steps)[2:]))
     for source, target in zip(["start", *ids], [*ids, "end"], strict=True):
         decides = isinstance(program.steps[source], Decision)
-        first, *others = make(st.lists(names, min_size=1, max_size=3, unique_by=as_label)) if decides else ["NEXT"]
+        first, *others = make(labels) if decides else ["NEXT"]
         program.connect(source, target, first)
         for label in others:
             program.connect(source, make(st.sampled_from([*ids, "end"])), label)
