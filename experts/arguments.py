@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, Literal
 
 from askdesk.asker import Asker
@@ -20,7 +21,7 @@ def bound_value(binding: str, asker: Asker) -> str:
 
 
 def check_arguments(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> None:
-    from jsonschema import Draft202012Validator, validators
+    from jsonschema import Draft202012Validator, ValidationError, validators
     from referencing import Registry
 
     dialect = validators.validator_for(schema, Draft202012Validator)
@@ -35,7 +36,17 @@ def check_arguments(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> 
         following.remove(step)
         return found
 
-    validator = validators.extend(dialect, {"$ref": follow})  # type: ignore[no-untyped-call]
+    def multiple_of(validator: Any, step: float, value: object, parent: Any) -> list[Any]:
+        """In binary, 19.99 is no multiple of 0.01."""
+        odd = validator.is_type(value, "number") and step and Fraction(str(value)) % Fraction(str(step))
+        return [ValidationError(f"{value} is not a multiple of {step}")] if odd else []
+
+    def or_null(check: Any) -> Any:
+        """OpenAPI 3.0's `nullable`."""
+        return lambda *given: () if given[2] is None and given[3].get("nullable") is True else check(*given)
+
+    checks = {**dialect.VALIDATORS, "$ref": follow, "multipleOf": multiple_of}
+    validator = validators.extend(dialect, {name: or_null(it) for name, it in checks.items()})  # type: ignore[no-untyped-call]
     # With a registry of its own, it never fetches a $ref.
     errors = validator(dict(schema), registry=Registry()).iter_errors(arguments)
     problems = [f"{'.'.join(map(str, each.path)) or 'arguments'}: {clip(each.message, 300)}" for each in errors]

@@ -1,12 +1,16 @@
 """What someone else's code or service gave back, as text of a size that a model can take."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
 MOST_CHARACTERS = 12_000
+_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cookie|cred|sig|session|code|app_?id|conn|dsn|hook", re.I)
+_SECRET_SHAPE = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[^\W\d_])[\w-]{12}|\w{20}|:[^/]*@|=")
 
 
 def as_text(value: object, most: int = MOST_CHARACTERS) -> str:
@@ -20,6 +24,16 @@ def as_text(value: object, most: int = MOST_CHARACTERS) -> str:
             break
         text = json.dumps(_shortened(data, items), ensure_ascii=False)
     return _cut(text, most)
+
+
+def secrets_among(settings: Mapping[str, SecretStr], environment: Mapping[str, str]) -> list[str]:
+    """A header or variable may also hold a version or a tenant's name, and blanking that would spoil the results."""
+    values = {name: each.get_secret_value() for name, each in settings.items()}
+    return [
+        value
+        for name, value in values.items()
+        if _SECRET_NAME.search(name) or _SECRET_SHAPE.search(value) or value.rpartition(" ")[2] in environment.values()
+    ]
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:

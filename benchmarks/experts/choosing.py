@@ -7,6 +7,7 @@ Tokens are counted with SmolLM2's tokenizer, which is downloaded from Hugging Fa
 
 import asyncio
 import json
+import re
 import tempfile
 import time
 import tomllib
@@ -23,17 +24,27 @@ from tests.needs import shared_data
 
 
 def lists(briefing, names):
-    return any(f"\n- {name} (" in briefing for name in names)
+    return any(re.search(rf"(?m)^- {name}\b", briefing) for name in names)
+
+
+async def open_api(desk, file, embeddings):
+    table = f"kind = 'openapi'\nspec = '{shared_data(f'openapi/{file}')}'\nbase_url = 'http://127.0.0.1'"
+    await desk.open(f"[bot]\nembeddings = '{embeddings}'\n[experts.api]\n{table}", None)
+    return desk.expert("api")
+
+
+async def loading(desk):
+    for entry in map(json.loads, shared_data("openapi/index.jsonl").read_text(encoding="utf-8").splitlines()):
+        api = await open_api(desk, entry["file"], "none")
+        print(f"{entry['file']}: {len(api.operations)} of {entry['operations']} operations load")
 
 
 async def operations(desk, embeddings, questions):
     tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")).compile()
     for file, asked in questions.items():
-        spec = shared_data(f"openapi/{file}")
-        table = f"kind = 'openapi'\nspec = '{spec}'\nbase_url = 'http://127.0.0.1'"
         started = time.process_time()
-        await desk.open(f"[bot]\nembeddings = '{embeddings}'\n[experts.api]\n{table}", None)
-        loaded, api = time.process_time(), desk.expert("api")
+        api = await open_api(desk, file, embeddings)
+        loaded = time.process_time()
         briefings = {question: await api.brief(Turn(question, ADA)) for question in asked}
         each_ms = (time.process_time() - loaded) / len(asked) * 1000
         texts = {question: briefing.text if briefing else "" for question, briefing in briefings.items()}
@@ -87,6 +98,7 @@ async def tools(desk, embeddings):
 async def main(folder):
     desk = Desk(folder, None)
     async with desk.stack:
+        await loading(desk)
         for embeddings in ("local", "none"):
             for questions in ("operations.toml", "operations-held-out.toml"):
                 print(questions)

@@ -15,7 +15,7 @@ from askdesk.markdown import clip, code, escape
 from askdesk.settings import did_you_mean
 from experts.arguments import check_arguments, tool_name
 from experts.mcp.settings import McpSettings
-from experts.results import as_text, without_secrets
+from experts.results import as_text, secrets_among, without_secrets
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -89,7 +89,7 @@ class McpServer(Expert[McpSettings]):
         assert self._connection
         result = await self._connection.use(lambda it: it.call_tool(tool.name, dict(arguments)), repeatable=repeatable)
         text = "\n".join(map(_words, result.content)) or as_text(result.structured_content or "Done.")
-        secrets = [each.get_secret_value() for each in [*self.settings.env.values(), *self.settings.headers.values()]]
+        secrets = secrets_among(self.settings.env | self.settings.headers, self.workplace.settings.environment)
         text = as_text(without_secrets(text, secrets))
         if result.is_error:
             raise Feedback(text)

@@ -5,6 +5,7 @@ import json
 import re
 import time
 from base64 import b64encode
+from collections.abc import Mapping
 from decimal import Decimal
 from urllib.parse import quote
 
@@ -13,20 +14,24 @@ from yarl import URL
 from askdesk.errors import ExpertError, Feedback
 from experts.openapi.request import Request
 from experts.openapi.settings import ApiSettings, OAuthSettings
-from experts.results import as_text, without_secrets
+from experts.results import as_text, secrets_among, without_secrets
 from experts.service import Response, Service
 
 _UNKNOWN = "so it is not known whether this was carried out"
 _NEXT_PAGE = re.compile(r"(@odata\.)?next(_?(link|page|cursor|url|token|page_?token))?|has_?(more|next\w*)", re.I)
+_TOTAL = re.compile(r"total_?(count|results|items|elements|size|records)|@odata\.count", re.I)
+_PAGING = re.compile(r"start_?at|offset|skip|page(_?(size|number))?|per_?page|max_?results", re.I)
 
 
 class Client:
-    def __init__(self, settings: ApiSettings) -> None:
+    def __init__(self, settings: ApiSettings, environment: Mapping[str, str]) -> None:
         self.service = Service("the API", settings.timeout)
         self._sign_in = Service("the API's sign-in service", settings.timeout)
         self._oauth = settings.oauth
         self._headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
         self._query = {name: value.get_secret_value() for name, value in settings.query.items()}
+        secrets = [*secrets_among(settings.headers, environment), *secrets_among(settings.query, environment)]
+        self._secrets = [*secrets, *(quote(each, safe=safe) for each in secrets for safe in ("", "/"))]
         self._token, self._expires = "", 0.0
         self._signing_in = asyncio.Lock()
 
@@ -35,9 +40,8 @@ class Client:
         if response.status == 401 and self._oauth:  # The token was revoked early, and so nothing was done.
             self._expires = 0
             response = await self._send(request)
-        secrets = [*self._headers.values(), *self._query.values(), *map(quote, self._query.values()), self._token]
-        text = await asyncio.to_thread(_describe, response, secrets)
-        if response.status in (400, 404, 405, 409, 410, 415, 422):
+        text = await asyncio.to_thread(_describe, response, [*self._secrets, self._token])
+        if response.status in (400, 403, 404, 405, 409, 410, 415, 422):
             raise Feedback(as_text(text, 2000))
         if request.method != "GET" and response.status in (302, 303):  # "Done, and here is the result."
             return f"{text}\n(The API took the request, and pointed to another page, which was not fetched.)"
@@ -91,8 +95,8 @@ def _describe(response: Response, secrets: list[str]) -> str:
         data = json.loads(text, parse_float=_exactly)
     except (ValueError, RecursionError):
         data = text
-    more = response.cut or re.search(r'rel="?next', response.headers.get("Link", "")) or _has_next_page(data)
-    notice = "\n(This is only the first part: there are more pages. Say so, or fetch the next.)" if more else ""
+    more = response.cut or re.search(r'rel="?next', response.headers.get("Link", "")) or _has_other_pages(data)
+    notice = "\n(This is only a part: there are more pages. Say so, or fetch the next.)" if more else ""
     return f"{head}\n{as_text(data)}{notice}".strip()
 
 
@@ -101,7 +105,12 @@ def _exactly(number: str) -> float | str:
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
-def _has_next_page(data: object, depth: int = 2) -> bool:
-    if not depth or not isinstance(data, dict):
-        return False
-    return any((value and _NEXT_PAGE.fullmatch(key)) or _has_next_page(value, depth - 1) for key, value in data.items())
+def _has_other_pages(data: object) -> bool:
+    levels = [each for each in [data, *data.values()] if isinstance(each, dict)] if isinstance(data, dict) else []
+    fields = [field for level in levels for field in level.items()]
+    if any(value and _NEXT_PAGE.fullmatch(key) for key, value in fields):
+        return True
+    paged = any(_PAGING.fullmatch(key) for key, _ in fields)  # A bare "total" may be an order's price.
+    totals = [n for key, n in fields if isinstance(n, int) and (_TOTAL.fullmatch(key) or (paged and key == "total"))]
+    lengths = [len(value) for _, value in fields if isinstance(value, list)]
+    return bool(totals and lengths) and max(totals) > max(lengths)

@@ -10,6 +10,7 @@ import yaml
 from askdesk.errors import ExpertError
 
 Json = dict[str, Any]
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -110,8 +111,10 @@ class Document:
 def _modernise_keywords(schema: Json) -> None:
     if schema.get("type") == "file":
         schema["type"] = "string"
-    if schema.get("nullable") is True and isinstance(schema.get("type"), str):
-        schema["type"] = [schema["type"], "null"]
+    if isinstance(schema.get("type"), str) and schema["type"] not in _TYPES:  # Such as "int". The server will check it.
+        del schema["type"]
+    if isinstance(schema.get("items"), list):
+        schema["items"] = {"anyOf": schema["items"]} if schema["items"] else {}
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
             schema[exclusive] = schema.pop(bound)

@@ -20,11 +20,11 @@ from experts.openapi.document import Document
 from experts.openapi.operations import Operation, operations_of
 from experts.openapi.request import Request, prepare
 from experts.openapi.settings import ApiSettings
-from experts.openapi.signature import Signatures, headline
+from experts.openapi.signature import Signatures
 
 _SIGNATURE_BYTES = 7500
 _IN_DETAIL = 15
-_BY_NAME = 15
+_BY_NAME = 30
 _SPEC_BYTES = 50_000_000
 
 
@@ -47,7 +47,7 @@ class Api(Expert[ApiSettings]):
         super().__init__(name, settings, workplace)
         self.operations: dict[str, Operation] = {}
         self._title = ""
-        self._client = Client(settings)
+        self._client = Client(settings, workplace.settings.environment)
         self._ranker = Ranker(workplace.settings)
         self._where = f"{workplace.settings.origin}: experts.{name}"
 
@@ -85,8 +85,9 @@ class Api(Expert[ApiSettings]):
     def _check_bindings(self) -> None:
         """A mistyped name would leave the real parameter to the model."""
         if self.settings.bind:
-            known = {each.name for operation in self.operations.values() for each in operation.parameters.values()}
-            known |= self._document.property_names([each.body for each in self.operations.values()])
+            parameters = [each for operation in self.operations.values() for each in operation.parameters.values()]
+            schemas = [each.schema for each in parameters] + [each.body for each in self.operations.values()]
+            known = {each.name for each in parameters} | self._document.property_names(schemas)
             for name in self.settings.bind.keys() - known:
                 raise ConfigError(f"{self._where}.bind.{name}: no operation takes it{did_you_mean(name, known)}")
 
@@ -102,7 +103,7 @@ class Api(Expert[ApiSettings]):
         # Askers seldom use an API's own words. The model does know that "post" is create_message, if it sees the name.
         if others := ranked[_IN_DETAIL : _IN_DETAIL + _BY_NAME]:
             listed += f"\nLess likely ({self.name}_find gives their parameters):\n"
-            listed += "\n".join(clip(headline(each), 120) for each in others)
+            listed += "\n".join(clip(f"- {each.name} {each.summary}".strip(), 80) for each in others)
         return listed
 
     def _list(self, operations: Sequence[Operation]) -> str:

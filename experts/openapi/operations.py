@@ -39,6 +39,8 @@ class Operation:
     body: Json | None
     body_required: bool
     media_type: str
+    bracketed: frozenset[str]
+    """The fields of a form that go out as name[key]=value."""
 
     @property
     def about(self) -> str:
@@ -56,12 +58,13 @@ def operations_of(document: Document, supplied: Collection[str]) -> dict[str, Op
             node = entry[method]
             listed = map(document.follow, [*(entry.get("parameters") or ()), *(node.get("parameters") or ())])
             given = list({(each["in"], each["name"]): each for each in listed if "name" in each}.values())
-            name = node.get("operationId")
+            name = str(node.get("operationId") or "")
             name = name if name and name not in operations else f"{method.upper()} {path}"
             summary, description = (" ".join(str(node.get(key) or "").split()) for key in ("summary", "description"))
             parameters = _parameters(given, path, supplied)
             body = (None, False, "") if method == "get" else _body(document, node, given)
-            operations[name] = Operation(name, method.upper(), path, summary, description, parameters, *body)
+            deep = _bracketed(document, node, body[2])
+            operations[name] = Operation(name, method.upper(), path, summary, description, parameters, *body, deep)
     return operations
 
 
@@ -105,6 +108,12 @@ def _body(document: Document, node: Json, given: list[Json]) -> tuple[Json | Non
         schema = {"type": "object", "properties": {it["name"]: _own_schema(it) for it in fields}, "required": required}
         return schema, bool(required), MULTIPART if MULTIPART in consumes and FORM not in consumes else FORM
     return None, False, ""
+
+
+def _bracketed(document: Document, node: Json, media_type: str) -> frozenset[str]:
+    content = document.follow(node.get("requestBody")).get("content") or {}
+    encoding = (content.get(FORM) or {}).get("encoding", {}) if media_type == FORM else {}
+    return frozenset(name for name, how in encoding.items() if how.get("style") == "deepObject")
 
 
 def _preference(media_type: str) -> tuple[bool, ...]:

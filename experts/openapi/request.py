@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from aiohttp import FormData
 from pydantic import BaseModel
@@ -65,16 +65,11 @@ def prepare(
     """`given` holds the model's `parameters`, and perhaps a `body`."""
     if forged := {name.lower() for name in bind} & {name.lower() for name in _keys(given)}:
         raise Feedback(f"{', '.join(sorted(forged))} is filled in for you: leave it out")
-    values = {name: value for name, value in given["parameters"].items() if value is not None}
-    body = given.get("body")
-    for key, parameter in operation.parameters.items():
-        if parameter.name in bind:
-            values[key] = bound_value(bind[parameter.name], asker)
-    if body is None and bind.keys() & document.properties(operation.body).keys():
-        body = {}
-    _check_shape(document, operation, body)
-    body = _bind(document, body, operation.body, bind, asker)
-    check_arguments(_schema(document, operation), {"parameters": values} | ({} if body is None else {"body": body}))
+    arguments = _bound(document, operation, given, bind, asker)
+    check_arguments(_schema(document, operation), arguments)
+    values, body = arguments["parameters"], arguments.get("body")
+    for name in sorted(operation.bracketed & body.keys()) if isinstance(body, dict) else ():
+        body.update(_bracketed(name, body.pop(name)))
     path, headers = operation.path, {}
     query: list[Pair] = []
     cookies: list[Pair] = []
@@ -90,10 +85,48 @@ def prepare(
         headers["Cookie"] = "; ".join(f"{_encoded(name)}={_encoded(value)}" for name, value in cookies)
     if not all(map(str.isprintable, headers.values())):
         raise Feedback("a header cannot hold a line break or a control character")
+    # Descriptions tell operations on one path apart with a query, or with a fragment that is not sent.
+    path, _, fixed = path.partition("#")[0].partition("?")
+    query[:0] = parse_qsl(fixed, keep_blank_values=True)
     url = quote(base_url + path, safe="/:%@,;=$&+!*'()[]")
     return Request(
         method=operation.method, url=url, query=query, headers=headers, body=body, media_type=operation.media_type
     )
+
+
+def _bound(document: Document, operation: Operation, given: Json, bind: Mapping[str, str], asker: Asker) -> Json:
+    values = {name: value for name, value in given["parameters"].items() if value is not None}
+    body = given.get("body")
+    for key, parameter in operation.parameters.items():
+        if parameter.name in bind:
+            values[key] = bound_value(bind[parameter.name], asker)
+    if body is None and bind.keys() & document.properties(operation.body).keys():
+        body = {}
+    _check_shape(document, operation, body)
+    has_body = bool(body) if operation.body is None else body is not None
+    schema = _schema(document, operation)
+    arguments: Json = _bind(
+        document, {"parameters": values} | ({"body": body} if has_body else {}), schema, bind, asker
+    )
+    if operation.method in ("PUT", "PATCH"):  # An object added to their body would change what nobody asked to change.
+        schema = {"properties": {"parameters": schema["properties"]["parameters"]}}
+    for name in bind:
+        if name not in _keys(arguments) and (roomy := _with_room(document, arguments, schema, name)):
+            arguments = _bind(document, roomy, schema, bind, asker)
+    return arguments
+
+
+def _with_room(document: Document, value: Any, schema: Any, name: str, depth: int = 3) -> Json | None:
+    """With the object that holds the field `name`. A filter that is left out would find everyone's data."""
+    properties, value = document.properties(schema), {} if value is None else value
+    if not isinstance(value, dict) or document.follow(schema).get("readOnly"):
+        return None
+    if name in properties:
+        return value
+    for key, each in properties.items() if depth else ():
+        if (inner := _with_room(document, value.get(key), each, name, depth - 1)) is not None:
+            return value | {key: inner}
+    return None
 
 
 def _check_shape(document: Document, operation: Operation, body: Any) -> None:
@@ -135,6 +168,8 @@ def _bind(document: Document, value: Any, schema: Any, bind: Mapping[str, str], 
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():  # 42.0 passes for an integer, but not in a server's eyes.
+        return str(int(value))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -155,12 +190,20 @@ def _items(parameter: Parameter, value: Any) -> list[str]:
 def _pairs(parameter: Parameter, value: Any) -> list[Pair]:
     name, style, items = parameter.name, parameter.style, _items(parameter, value)
     if isinstance(value, dict) and style == "deepObject":
-        return [(f"{name}[{key}]", _text(each)) for key, each in value.items()]
+        return [(key, _text(each)) for key, each in _bracketed(name, value)]
     if isinstance(value, dict) and parameter.explode and style != "json":
         return [(key, _text(each)) for key, each in value.items()]
     if parameter.explode or len(items) == 1:
         return [(name, each) for each in items]
     return [(name, _SEPARATORS[style].join(items) if style in _SEPARATORS else items)]
+
+
+def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _bracketed(f"{name}[{key}]", each)
+    else:
+        yield name, value
 
 
 def _segment(parameter: Parameter, value: Any) -> str:

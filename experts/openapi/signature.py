@@ -10,10 +10,6 @@ from experts.openapi.document import Document, Json
 from experts.openapi.operations import Operation
 
 
-def headline(operation: Operation) -> str:
-    return f"- {operation.name} ({operation.method} {operation.path}) {operation.summary}".strip()
-
-
 @dataclass(frozen=True)
 class Signatures:
     document: Document
@@ -30,7 +26,8 @@ class Signatures:
         return clip(text, most)
 
     def _lines(self, operation: Operation, depth: int, words: int) -> str:
-        lines = [f"{headline(operation)} {clip(operation.description, words * 2 or 80)}".strip()]
+        headline = f"- {operation.name} ({operation.method} {operation.path}) {operation.summary}".strip()
+        lines = [f"{headline} {clip(operation.description, words * 2 or 80)}".strip()]
         fields = [
             self._field(name, each.schema, each.required, each.description, depth, words)
             for name, each in operation.parameters.items()
@@ -43,7 +40,7 @@ class Signatures:
         return "\n".join(lines)
 
     def _field(self, name: str, schema: Any, required: bool, description: Any, depth: int, words: int) -> str:
-        note = f" /* {clip(' '.join(description.split()), words)} */" if words and description else ""
+        note = f" /* {clip(' '.join(str(description).split()), words)} */" if words and description else ""
         return f"{name}{'' if required else '?'}: {self._type(schema, depth - 1, words)}{note}"
 
     def _type(self, schema: Any, depth: int, words: int) -> str:

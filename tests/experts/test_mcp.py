@@ -66,9 +66,10 @@ async def test_the_manuals_server_reads_at_once_and_changes_only_when_confirmed(
 async def test_a_program_is_kept_from_secrets_started_again_and_ended_with_the_bot(desk, monkeypatch):
     monkeypatch.setenv("BOTS_SECRET", "hunter2")
     config = write_server(desk, "server.run()").replace("stock.py", "more.py")
-    await desk.open(f'{config}env.OWN = "its-own-key"')
+    await desk.open(f'{config}env.OWN_KEY = "its-own"\nenv.REGION = "europe"')
     assert await desk.use("stock_variable", {"name": "BOTS_SECRET"}) == "unset"
-    assert await desk.use("stock_variable", {"name": "OWN"}) == "(secret)"
+    assert await desk.use("stock_variable", {"name": "OWN_KEY"}) == "(secret)"
+    assert await desk.use("stock_variable", {"name": "REGION"}) == "europe"
     assert "no such shelf" in await desk.use("stock_refuse", {})
     first = int(await desk.use("stock_pid", {}))
     assert "not known whether this was carried out" in await desk.confirm(await desk.propose("stock_crash", {}))

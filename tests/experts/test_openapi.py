@@ -138,6 +138,8 @@ async def test_parameters_are_encoded_as_the_specification_says(desk, api):
         ({"in": "query", "style": "pipeDelimited"}, colours, "/x?c=blue%7Cblack"),
         ({"in": "query", "style": "spaceDelimited"}, colours, "/x?c=blue%20black"),
         ({"in": "query", "style": "deepObject"}, rgb, "/x?c%5BR%5D=100&c%5BG%5D=200"),
+        ({"in": "query", "style": "deepObject"}, {"a": {"gt": 1}}, "/x?c%5Ba%5D%5Bgt%5D=1"),
+        ({"in": "path", "schema": {"type": "integer"}}, 42.0, "/x/42"),
         ({"in": "query", "content": {"application/json": {"schema": {}}}}, {"a": 1}, "/x?c=%7B%22a%22%3A%201%7D"),
         ({"in": "path"}, "a/b?c#d %41", "/x/a%2Fb%3Fc%23d%20%2541"),
         ({"in": "path"}, colours, "/x/blue,black"),
@@ -154,6 +156,44 @@ async def test_parameters_are_encoded_as_the_specification_says(desk, api):
     await open_spec(desk, api, {"paths": paths})
     for n, (_, value, target) in enumerate(cases):
         assert (await send(desk, api, f"op{n}", {"c": value})).target == f"/v1/{n}{target}"
+
+
+async def test_a_binding_holds_in_a_filter_that_the_model_leaves_out(desk, api):
+    where = {"type": "object", "properties": {"requester": {"type": "string"}, "status": {}}}
+    in_query = {"parameters": [{"name": "f", "in": "query", "style": "deepObject", "schema": where}]}
+    in_body = {"requestBody": {"content": {"application/json": {"schema": {"properties": {"f": where}}}}}}
+    paths = {"/x": {"get": in_query, "post": in_body, "patch": in_body}}
+    await open_spec(desk, api, {"paths": paths}, 'bind.requester = "asker.email"')
+    own = "f%5Brequester%5D=ada%40example.com"
+    assert (await send(desk, api, "GET /x")).target == f"/v1/x?{own}"
+    assert (await send(desk, api, "GET /x", {"f": {"status": "open"}})).target == f"/v1/x?f%5Bstatus%5D=open&{own}"
+    assert (await send(desk, api, "POST /x")).json == {"f": {"requester": ADA.email}}
+    assert (await send(desk, api, "PATCH /x", body={"a": 1})).json == {"a": 1}
+
+
+async def test_the_habits_of_real_descriptions(desk, api):
+    fields = {
+        "price": {"type": "number", "multipleOf": 0.01},
+        "state": {"type": "string", "enum": ["open"], "nullable": True},
+        "owner": {"allOf": [{"type": "object"}], "nullable": True},
+        "count": {"type": "int", "description": 5},
+        "pair": {"items": [{"type": "string"}]},
+    }
+    content = {"application/json": {"schema": {"properties": fields}}}
+    form = {"application/x-www-form-urlencoded": {"encoding": {"items": {"style": "deepObject"}}}}
+    paths = {
+        "/json": {"post": {"operationId": 1, "requestBody": {"content": content}}},
+        "/form": {"post": {"operationId": "form", "requestBody": {"content": form}}},
+        "/x?kind=user&q={q}#List": {"get": {"operationId": "list"}},
+    }
+    await open_spec(desk, api, {"paths": paths})
+    body = {"price": 19.99, "state": None, "owner": None, "count": 1, "pair": ["a"]}
+    assert (await send(desk, api, "1", body=body)).json == body
+    refused = await desk.use("api", {"operation": "1", "body": {"price": 19.995}})
+    assert "19.995 is not a multiple of 0.01" in refused
+    sent = await send(desk, api, "form", body={"items": [{"price": "p1"}], "note": "a"})
+    assert parse_qs(sent.body.decode()) == {"items[0][price]": ["p1"], "note": ["a"]}
+    assert (await send(desk, api, "list", {"q": "a&b"}, body={})).target == "/v1/x?kind=user&q=a%26b"
 
 
 async def test_a_value_cannot_leave_its_place(desk, api):
@@ -215,7 +255,7 @@ async def test_calls_to_the_other_real_descriptions(desk, model, api):
     )
     assert (reaction.method, reaction.target) == ("PUT", "/v1/channels/1/messages/2/reactions/%F0%9F%91%8D/@me")
     assert (await send(desk, api, "create_message", {"channel_id": "1"}, {"content": "Hi"})).json == {"content": "Hi"}
-    assert "- list_guild_bans " in await desk.use("api_find", {"query": "who is banned"})
+    assert "- list_guild_bans (" in await desk.use("api_find", {"query": "who is banned"})
     assert "answers: [" in await desk.use("api_find", {"query": "create_message"})
     model.will("Looking.")
     await desk.ask("Create a message with a poll in the channel")
@@ -281,6 +321,9 @@ async def test_replies_are_cut_with_a_notice_and_failures_are_named(desk, api, h
         ({"items": [{"id": n} for n in range(9000)], "total": 9000}, '200 of 9,000 items are shown.)"], "total": 9000'),
         ({"value": [], "@odata.nextLink": "/2"}, "there are more pages"),
         ({"items": [], "paging": {"has_more": True}}, "there are more pages"),
+        ({"issues": [1], "startAt": 0, "total": 500}, "there are more pages"),
+        ({"data": [1], "meta": {"total_count": 2}}, "there are more pages"),
+        (respond(status=403, text="needs the scope tickets.read"), "needs the scope tickets.read"),
         (respond(text="[]", headers={"Link": '</2>; rel="next"'}), "there are more pages"),
         (respond(text="x" * 6_000_000), "(Cut: only 12,000"),
         (respond(text='{"total": 12345678901234567.89}'), "12345678901234567.89"),
@@ -294,6 +337,18 @@ async def test_replies_are_cut_with_a_notice_and_failures_are_named(desk, api, h
         result = await desk.use("helpdesk", LIST)
         assert told in result and len(result) < 12_500
     assert not [each for each in api.received if "elsewhere" in each.target]
+    for api.answer in ({"items": [1], "total": 500}, {"items": [1], "total": 1, "page": 1}):
+        assert "more pages" not in await desk.use("helpdesk", LIST)
+
+
+async def test_only_credentials_are_blanked_out_of_a_reply(desk, api, monkeypatch):
+    monkeypatch.setenv("WORD", "from-outside")
+    plain = {"Api-Version": "2022-06-28", "X-Tenant": "contoso"}
+    secret = {"X-Api-Key": "sesame", "X-Word": "${WORD}", "X-Access": "c2VzYW1l9f8e7d"}
+    await open_spec(desk, api, one("get"), "".join(f"headers.{k} = '{v}'\n" for k, v in (plain | secret).items()))
+    api.answer = ["2022-06-28", "ada@contoso.com", "sesame", "from-outside", "c2VzYW1l9f8e7d"]
+    told = await desk.use("api", {"operation": "op"})
+    assert json.loads(told.removeprefix("HTTP 200")) == [*api.answer[:2], *["(secret)"] * 3]
 
 
 async def test_a_change_whose_outcome_is_not_known_says_so_and_is_not_sent_again(desk, api):
