@@ -1,6 +1,7 @@
 """Model-written Python, run by pydantic-monty in a worker process with no files, network or environment."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
@@ -17,6 +18,7 @@ _ABOUT = """Runs Python, and returns what it printed and its last value. Each ca
 There are no files, network or environment, and no numpy or pandas. It can import only math, statistics, decimal, \
 random, re, json, datetime, time, collections, itertools, functools, bisect, csv, dataclasses, copy, base64, hashlib \
 and unicodedata. It has no yield, del, method decorators or Exception subclasses."""
+_NO_ROWS = "\nNo query has given a result in this turn. Run the query first, and this code after it."
 
 
 class PythonSettings(ExpertSettings):
@@ -53,7 +55,8 @@ class Python(Expert[PythonSettings]):
     async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
         code = _Arguments.model_validate(arguments).code
         tables = [[dict(zip(table.columns, row, strict=True)) for row in table.rows] for table in turn.tables]
-        printed, value = await self._run(code, {"tables": tables, "rows": tables[-1] if tables else []})
+        # With no query, an empty list would make a total of 0 look like an answer.
+        printed, value = await self._run(code, {"tables": tables, "rows": tables[-1]} if tables else {})
         parts = [as_text(printed.rstrip()), "" if value is None else await asyncio.to_thread(_last_value, value)]
         for table in turn.tables if "tables" in code else turn.tables[-1:] if "rows" in code else ():
             if table.truncated:
@@ -72,7 +75,9 @@ class Python(Expert[PythonSettings]):
             async with self._pool.checkout(limits=limits) as session:
                 value = await session.feed_run(code, inputs=inputs, print_callback=printed)
         except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
-            raise Feedback(f"{as_text(printed.output, 2000)}{as_text(error.display(), 2000)}") from None
+            problem = as_text(error.display(), 2000)
+            hint = _NO_ROWS if re.search("name '(rows|tables)' is not defined", problem) and not inputs else ""
+            raise Feedback(f"{as_text(printed.output, 2000)}{problem}{hint}") from None
         except monty.MontyError:
             raise ExpertError(f"the sandbox stopped: its limits are {own.seconds:g} s and {own.megabytes} MB") from None
         return printed.output, value

@@ -88,15 +88,18 @@ class Function(Expert[FunctionSettings]):
         return target.check(arguments) | bound
 
     async def _run(self, turn: Turn, target: Target, values: dict[str, Any]) -> Result:
+        own, limit = self.settings, asyncio.timeout(self.settings.timeout)
         try:
-            async with asyncio.timeout(self.settings.timeout):
+            async with limit:
                 value = await target.run(({"asker": turn.asker} if "asker" in target.hidden else {}) | values)
-        except TimeoutError:
-            raise ExpertError(f"it did not finish in {self.settings.timeout:g} s, and may still be running") from None
         except (Exception, SystemExit) as error:
+            if limit.expired():
+                raise ExpertError(f"it did not finish in {own.timeout:g} s, and may still be running") from None
             # These are raised on purpose. Another error's message can hold anything, such as an address with a key.
             if type(error) in (ValueError, ValidationError) or type(error).__name__ == "ToolException":
                 raise Feedback(str(error)) from None
             log_fault(log, f"{self.name} failed", error)
             raise ExpertError(f"it raised {type(error).__name__}") from None
-        return Result("Done." if value is None else await asyncio.to_thread(as_text, value))
+        if value is None:
+            return Result("Done." if own.confirm else "It ran, and returned None.")
+        return Result(await asyncio.to_thread(as_text, value))

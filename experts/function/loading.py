@@ -4,10 +4,9 @@ import asyncio
 import inspect
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -96,9 +95,15 @@ def _function(function: Any, hidden: frozenset[str]) -> Target:
 
     async def run(arguments: dict[str, Any]) -> object:
         by_place = [arguments.pop(name) for name, it in parameters.items() if it.kind is it.POSITIONAL_ONLY]
-        call = partial(function, *by_place, **arguments)
+
+        def call() -> Any:
+            result = function(*by_place, **arguments)
+            return list(result) if isinstance(result, Iterator) else result
+
         # For an async function this only makes the coroutine, so one path serves both, wrapped ones too.
         result = await asyncio.get_running_loop().run_in_executor(_threads, call)
+        if inspect.isasyncgen(result):
+            return [each async for each in result]
         return await result if inspect.isawaitable(result) else result
 
     return Target(function.__name__, inspect.getdoc(function) or "", schema, hidden & set(parameters), check, run)

@@ -148,6 +148,9 @@ async def test_langchain_tools_of_each_style(desk, model):
     [
         ("raise KeyError('key=hunter2')", "Error: mine failed: it raised KeyError"),
         ("raise SystemExit('hunter2')", "Error: mine failed: it raised SystemExit"),
+        ("raise TimeoutError", "Error: mine failed: it raised TimeoutError"),
+        ("return None", "It ran, and returned None."),
+        ("yield 7", "[7]"),
         ("await __import__('asyncio').Event().wait()", "did not finish in 0.5 s"),
         ("return list(range(100_000))", "(Cut: only 200 of 100,000 items are shown.)"),
         ("return 'x' * 1_000_000", "(Cut: only 12,000 of 1,000,000 characters are shown.)"),

@@ -26,7 +26,7 @@ async def test_it_works_on_this_turns_query_results(desk, model, most, median, w
     done = await desk.ask("What is the median grade?")
     assert model.requests[2].last.startswith(f"Last value: {median}")
     assert ("only the first 3 rows" in done.text) == warned
-    assert await desk.use("python", {"code": "rows"}) == "Last value: []"
+    assert "Run the query first" in await desk.use("python", {"code": "sum(row['grade'] for row in rows)"})
 
 
 async def test_there_are_no_files_network_or_environment(desk, monkeypatch):
