@@ -25,6 +25,8 @@ from experts.web.providers import open_provider
 from experts.web.settings import WebSettings
 
 _EXCERPTS = 8
+_BARE_LINK = re.compile(r"""(?<![^\s(<"'])(?=www\.|(?:[\w-]+\.)+[a-z]{2,}/)""", re.IGNORECASE)
+"""Where a link starts that was typed with no scheme. A name with no path may be a file's."""
 
 
 class _Reading(BaseModel):
@@ -78,12 +80,12 @@ class Web(OutsideSearch[WebSettings]):
                 yield Step(self.name, MODEL_CALL, "web search", model=model.name if model else "")
             return
         asked, known = _Reading.model_validate(arguments), Links()
-        known.allow(turn.own_words)
+        known.allow(_BARE_LINK.sub("https://", turn.own_words))
         results = [each.url for each in turn.passages if each.expert == self.name]
-        if asked.url not in known and asked.url not in results:
+        url = asked.url if "://" in asked.url else f"https://{asked.url}"
+        if url not in known and asked.url not in known and url not in results:
             raise Feedback("only a page from this turn's search results, or a link that the asker gave, can be read")
         yield Status(self.name, "Reading the page…")
-        url = asked.url if "://" in asked.url else f"https://{asked.url}"
         response = await fetch_page(url, self.resolver or ThreadedResolver(), self.settings.seconds)
         page = Passage(self.name, url, url, "", url=url)
         passages = await asyncio.to_thread(_read, page, response, asked.looking_for or turn.question)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from askdesk.brain.message import Message
 from askdesk.errors import ConfigError
 from tests.desk import ADA, BEN, VISITOR
 from tests.fakes.model import Fail, FakeModel, call
@@ -55,6 +56,13 @@ async def test_with_no_experts_it_answers_from_general_knowledge_in_one_call_wit
     assert (done.text, done.model_calls, done.experts) == ("```python\nx = a[1].strip()\n```", 1, ("chatgpt",))
     assert not done.unanswered and not model.requests[1].tools
     assert all(words in model.requests[1].text for words in ("general knowledge", "Never joke.", "I write Python"))
+
+
+async def test_named_alone_it_reads_the_files_that_were_dropped_in_the_chat(desk, model):
+    await desk.open(f'{TEAM}[experts.chatgpt]\nkind = "agent"')
+    model.will("Wir öffnen um 9.")
+    await desk.ask(Message("@chatgpt When do we open? In German", attached=[desk.expert("hours")]))
+    assert "We open at 9." in model.requests[0].last
 
 
 async def test_an_agent_can_use_another_server_and_its_failure_is_reported(desk, model):

@@ -233,6 +233,13 @@ async def test_no_address_of_the_models_making_is_read(reader, model, site):
     assert not site.visits
 
 
+async def test_a_link_typed_with_no_scheme_counts_as_given_and_a_files_name_does_not(reader, site):
+    for word in ("wiki.example/page", "www.wiki.example"):
+        assert "not on the public web" in await read(reader, word)
+    assert "only a page from" in await read(reader, "budget.example")
+    assert reader.expert("bing").resolver.asked == ["wiki.example", "www.wiki.example"] and not site.visits
+
+
 async def test_reading_can_be_turned_off(desk, search):
     await desk.open(config(search, keys="read_pages = false"))
     assert 'no tool "bing_read"' in await desk.use("bing_read", {"url": LINK})
