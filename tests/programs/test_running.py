@@ -1,6 +1,8 @@
 import asyncio
 import json
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,7 @@ from askdesk.asker import Asker
 from askdesk.errors import ConfigError
 from askdesk.events import MODEL_CALL
 from askdesk.programs import Action, Decision, GraphProgram, Program
-from askdesk.state.conversation import Conversation
+from askdesk.state.conversation import Conversation, Waiting
 from tests.desk import ADA, BEN, VISITOR
 from tests.fakes.model import Fail, Say, call
 from tests.programs.writing import (
@@ -230,3 +232,18 @@ async def test_a_pause_is_plain_json_with_a_version(desk):
     assert list(stored) == [BEN.id] != [ADA.id]
     state = stored[BEN.id]["notes"]["rounds"][0]["calls"][0]["asked"]["state"]
     assert (state["version"], state["stack"]) == (1, [{"program": "main", "step": "s0"}])
+
+
+async def test_a_run_that_version_1_paused_goes_on(desk):
+    """If this fails, an upgrade would end every paused run. The sample is never written anew."""
+    write_line(
+        desk.folder,
+        fixed("AskUser", "Your town?", var_out="town"),
+        NAME[0],
+        fixed("Speak", "{{ name }} of {{ town }}", "name", "town"),
+    )
+    await desk.open(FLOW, None)
+    notes = json.loads(Path(__file__).with_name("paused-1.json").read_text(encoding="utf-8"))
+    waiting = {ADA.id: Waiting(expires=time.time() + 3600, notes=notes)}
+    await desk.records.update(Conversation, "test", lambda it: it.waiting.update(waiting))
+    assert (await desk.ask("Ada")).text == "Ada of Oslo"
