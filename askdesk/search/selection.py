@@ -7,7 +7,6 @@ from askdesk.markdown import clip
 from askdesk.search.chunking import Chunk
 from askdesk.search.collection import Hit
 from askdesk.search.sentences import tokens_in
-from askdesk.search.words import words_of
 
 _WITH_CONTEXT = 3
 
@@ -16,7 +15,7 @@ def without_copies(hits: Sequence[Hit]) -> list[Hit]:
     """A copy has the same words under the same heading. One figure or one "not" makes it another passage."""
     kept: dict[tuple[str, str], Hit] = {}
     for hit in hits:
-        heading = " ".join(words_of(hit.chunk.heading or hit.chunk.question))
+        heading = "".join(filter(str.isalnum, (hit.chunk.heading or hit.chunk.question).casefold()))
         kept.setdefault((heading, "".join(hit.chunk.text.casefold().split())), hit)
     return list(kept.values())
 
@@ -62,7 +61,7 @@ def joined(hits: Sequence[Hit]) -> list[Hit]:
 
 
 def _same_place(one: Chunk, other: Chunk) -> bool:
-    return replace(one, text="") == replace(other, text="")
+    return vars(one) | {"text": ""} == vars(other) | {"text": ""}
 
 
 def _join(run: Sequence[Hit]) -> Hit:

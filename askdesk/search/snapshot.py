@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from uuid import uuid4
 
 import numpy as np
 import tantivy
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from tantivy import Occur
 
@@ -18,6 +20,7 @@ from askdesk.search.vectors import VectorFile, write_sketches
 from askdesk.search.words import commonest
 
 _POINTER = "current"
+_KEPT_ROWS = 2000
 _SCHEMA = (
     tantivy.SchemaBuilder()
     .add_unsigned_field("row", indexed=True, fast=True)
@@ -92,6 +95,8 @@ class Snapshot:
         index = tantivy.Index.open(str(folder / "keywords"))
         index.config_reader("manual")
         self._searcher = index.searcher()
+        self._fetched: LRUCache[int, tuple[Chunk, str]] = LRUCache(_KEPT_ROWS)
+        self._lock = threading.Lock()
 
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("terms", term)
@@ -111,9 +116,15 @@ class Snapshot:
 
     def fetch(self, rows: Sequence[int]) -> dict[int, tuple[Chunk, str]]:
         """Each row's chunk and keywords."""
+        with self._lock:
+            kept = {row: self._fetched[row] for row in rows if row in self._fetched}
+        rows = [row for row in rows if row not in kept]
         found = self._search(tantivy.Query.term_set_query(_SCHEMA, "row", rows), len(rows)) if rows else []
         documents = ((row, self._searcher.doc(address)) for row, _, address in found)
-        return {row: (parse_chunk(document["chunk"][0]), document["terms"][0]) for row, document in documents}
+        read = {row: (parse_chunk(document["chunk"][0]), document["terms"][0]) for row, document in documents}
+        with self._lock:
+            self._fetched.update(read)
+        return kept | read
 
     def _search(self, query: tantivy.Query, limit: int) -> list[tuple[int, float, tantivy.DocAddress]]:
         hits = self._searcher.search(query, limit, count=False).hits

@@ -32,9 +32,9 @@ def current_first(hits: Sequence[Hit], query: Query) -> list[Hit]:
 
 def supersedes(new: Hit, old: Hit) -> bool:
     """Two countries' rules are not editions of each other, however alike: their names differ by more than a date."""
-    if new.source == old.source or not _is_later(new, old):
-        return False
     paths = _name(new.source.rpartition(".")[0]), _name(old.source.rpartition(".")[0])
+    if new.source == old.source or not paths[1] <= paths[0] or not _is_later(new, old):
+        return False
     # "archive/leave.md" has left the folder of "hr/leave.md". But "norway/leave.md" stands beside "leave.md".
     moved = _is_retired(old) and paths[1] < paths[0] and _name(new.chunk.title) == _name(old.chunk.title)
     one, other = _wording(new.chunk.text), _wording(old.chunk.text)

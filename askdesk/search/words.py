@@ -120,8 +120,9 @@ def commonest(languages: Iterable[str]) -> list[str]:
     return [language for language, _ in Counter(languages).most_common()]
 
 
-def stems_of(text: str, language: str) -> set[str]:
-    return {stem(word, language) for word in words_of(text)}
+@lru_cache(maxsize=1000)
+def stems_of(text: str, language: str) -> frozenset[str]:
+    return frozenset(stem(word, language) for word in words_of(text))
 
 
 @lru_cache(maxsize=100_000)
