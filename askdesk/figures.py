@@ -13,7 +13,10 @@ from babel.numbers import get_decimal_symbol, get_group_symbol, get_minus_sign_s
 
 from askdesk.events import Cell
 
-_YEAR = re.compile(r"\b(years?|yr|fy|jahr|år|aar|année|annee|año|ano|anno|jaar|vuosi|rok|год)\b|(jahr|år)$|年")
+_YEAR = re.compile(
+    r"\b(years?|yr|fy|jahr|år|aar|année|annee|año|ano|anno|jaar|vuosi|rok|год)\b|(jahr|år)$|年"
+    r"|\b(founded|established|built|born|season|vintage)$"
+)
 _IDENTIFIER = re.compile(
     r"\b(id|ids|key|code|zip|zipcode|postcode|plz|sku|ean|isbn|fips|phone|ref|rowid)$|^id\b|(nummer|nr)$"
     r"|\b(order|invoice|account|customer|employee|serial|phone|part|item|ticket|case|flight|card) ?(no|num|number|id)$"

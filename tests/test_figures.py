@@ -17,6 +17,7 @@ from askdesk.figures import format_cell, format_column, format_number
         (27437, "deaths", "no such locale", "27,437"),
         (2020, "fiscalYear", "en-US", "2020"),
         (2020, "deaths", "en-US", "2,020"),
+        (1994, "min(founded)", "en-US", "1994"),
         (52000, "per_year", "en-US", "52,000"),
         (10001, "CustomerId", "en-US", "10001"),
         (10001, "count(id)", "en-US", "10,001"),

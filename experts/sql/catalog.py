@@ -45,7 +45,7 @@ class Column:
     """Whether `values` were all of them."""
     running: RunningTotal | None = None
     personal: bool = False
-    """By its name or values, it holds addresses, phone numbers, passwords or the like. Then no value of it is kept here."""
+    """By its name or values, it holds addresses, phone numbers, passwords or the like. None of them is kept here."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from experts.sql.catalog import Catalog
 from experts.sql.jobs import FindValue, Parameter
 from experts.sql.lookup import Mention
 from experts.sql.settings import SLOT, SavedQuery
-from experts.sql.words import fold, terms
+from experts.sql.words import fold_value, terms
 
 _LONGEST_QUESTION = 300
 _NEAR = 0.5
@@ -47,7 +47,9 @@ class SavedQueries:
         self._catalog = catalog
         self._patterns = [(each, _pattern(text, each)) for each in queries for text in (each.question, *each.also)]
         columns = {kind: catalog.column(kind) for each in queries for kind in each.slots.values()}
-        self._values = {path: {fold(v): v for v in found[1].values[::-1]} for path, found in columns.items() if found}
+        self._values = {
+            path: {fold_value(v): v for v in found[1].values[::-1]} for path, found in columns.items() if found
+        }
         dates = (str(c.high)[:4] for table in catalog.tables for c in table.columns if c.kind == "date")
         self._last_year = max((int(year) for year in dates if year.isdecimal()), default=None)
 
@@ -99,7 +101,7 @@ class SavedQueries:
             return text
         known = self._values.get(path, {})
         bare = re.sub(r"(?i)^the ", "", text)
-        return known.get(fold(text)) or known.get(fold(bare)) or await find(FindValue(path, bare))
+        return known.get(fold_value(text)) or known.get(fold_value(bare)) or await find(FindValue(path, bare))
 
 
 def _tidy(question: str) -> str:

@@ -23,6 +23,11 @@ def fold(text: str) -> str:
     return " ".join(words(text))
 
 
+def fold_value(text: str) -> str:
+    """As `fold`, but A+ and A- stay apart, as do C and C#, or 5 and -5."""
+    return "-" * bool(re.match(r"-\d", text)) + fold(text) + text[len(text.rstrip("+-#")) :]
+
+
 def singular(word: str) -> str:
     return re.sub(r"(?<=\w\w)(ies$|(?<=ss|ch|sh)es$|(?<!s)s$)", lambda end: "y" * (end[0] == "ies"), word)
 

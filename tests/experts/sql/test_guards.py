@@ -180,3 +180,17 @@ def test_rows_that_tie_with_the_one_that_limit_keeps_are_named(company, key):
 )
 def test_where_the_cut_hides_no_equal_there_is_no_note(company, sql):
     assert company.run(Run(sql)).caveats == ()
+
+
+def test_quantity_times_price_is_sent_back_when_another_join_repeats_the_lines(company):
+    sold = "SELECT SUM(quantity * price) FROM items i JOIN products p ON p.id = i.product_id"
+    joined = f"{sold} JOIN orders o ON o.id = i.order_id JOIN customers c ON c.id = o.customer_id"
+    assert company.value(joined) == 427.5
+    with pytest.raises(Misleading, match="The join repeats rows of items"):
+        company.rows(f"{joined} JOIN reports r ON r.state = c.state")
+
+
+def test_a_sign_makes_another_value_and_no_misspelling(sqlite_url):
+    execute(sqlite_url, "CREATE TABLE marks (grade TEXT)", "INSERT INTO marks VALUES ('A'), ('A-')")
+    sql = "SELECT COUNT(*) FROM marks WHERE grade = 'A+'"
+    assert open_database(sqlite_url).value(sql, absent=frozenset({"A+"})) == 0

@@ -13,6 +13,7 @@ from askdesk.sample import unpack_sample
 from experts.sql.saved import SavedQueries
 from experts.sql.settings import SavedQuery
 from tests.desk import ADA
+from tests.experts.sql.sources import execute, open_database
 
 SPENT = SavedQuery(
     question="What did {customer} spend in {year}?",
@@ -115,3 +116,16 @@ async def test_a_near_match_is_an_example_for_the_model_and_a_suggestion_without
     await desk.open(sample, model=None)
     done = await desk.ask(question)
     assert (done.tables, done.suggestions[0]) == ((), "What did Alps sell in 2024?")
+
+
+async def test_values_that_differ_in_a_sign_are_not_taken_for_each_other(sqlite_url):
+    execute(sqlite_url, "CREATE TABLE t (skill TEXT)", "INSERT INTO t VALUES ('C'), ('C'), ('C#'), ('C++')")
+    session = open_database(sqlite_url)
+    query = SavedQuery(question="Who knows {skill}?", slots={"skill": "t.skill"}, sql="SELECT :skill")
+
+    async def find(job):
+        return session.find_value(job)
+
+    saved = SavedQueries([query], session.catalog)
+    assert (await saved.sure("who knows c++?", ADA, find)).values == {"skill": "C++"}
+    assert await saved.sure("who knows C--?", ADA, find) is None

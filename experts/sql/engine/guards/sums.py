@@ -124,7 +124,7 @@ def _explain_total(table: Relation, column: Column, total: RunningTotal) -> str:
 
 def _check_join(analysis: Analysis, scope: Scope, summed: exp.Expr) -> None:
     path: list[Hop] = []
-    columns = _figures(summed)
+    columns = _of_finest_table(analysis, scope, _figures(summed))
     while len({each.table for each in columns}) == 1 and columns[0].table in scope.sources:
         path.append(Hop(scope, columns[0].table))
         source = path[-1].source
@@ -135,7 +135,7 @@ def _check_join(analysis: Analysis, scope: Scope, summed: exp.Expr) -> None:
         if len({each.table for each in deeper}) != 1 or not all(inner) or any(e and e.find(exp.Window) for e in inner):
             break
         scope, columns = source, deeper
-    if not path or all(_keeps_rows_single(analysis, hop) for hop in path):
+    if not path or all(_joined_by_key(analysis, hop) >= set(hop.scope.selected_sources) for hop in path):
         return
     table = analysis.relation(path[-1].source)
     if table and _is_looked_up(table, columns):
@@ -152,6 +152,15 @@ def _check_join(analysis: Analysis, scope: Scope, summed: exp.Expr) -> None:
             "first, or sum a column of the table that has the most detail. If each repeat really should count, "
             "multiply by that subquery's count."
         )
+
+
+def _of_finest_table(analysis: Analysis, scope: Scope, columns: list[exp.Column]) -> list[exp.Column]:
+    """Quantity times price is a figure of the order's line, since a line has one product."""
+    aliases = {each.table for each in columns}
+    for alias in sorted(aliases) if len(aliases) > 1 and aliases <= set(scope.sources) else ():
+        if aliases <= _joined_by_key(analysis, Hop(scope, alias), as_profiled=True):
+            return [each for each in columns if each.table == alias]
+    return columns
 
 
 def _figures(summed: exp.Expr) -> list[exp.Column]:
@@ -177,8 +186,8 @@ def _equalities(select: exp.Expr) -> Iterator[tuple[exp.Column, exp.Column]]:
                 yield from ((each.left, each.right), (each.right, each.left))
 
 
-def _keeps_rows_single(analysis: Analysis, hop: Hop) -> bool:
-    """Whether every other source is joined by its key, which spares the probe."""
+def _joined_by_key(analysis: Analysis, hop: Hop, *, as_profiled: bool = False) -> set[str]:
+    """The sources that have at most one row for each of this one's. `as_profiled`: a unique column counts as a key."""
     pairs = list(_equalities(hop.scope.expression))
     single, rest = {hop.alias}, set(hop.scope.selected_sources) - {hop.alias}
     while rest:
@@ -187,11 +196,13 @@ def _keeps_rows_single(analysis: Analysis, hop: Hop) -> bool:
             bound = {own.name.lower() for own, other in pairs if own.table == alias and other.table in single}
             if table and table.key and {name.lower() for name in table.key} <= bound:
                 break
+            if table and as_profiled and any(each.unique and each.name.lower() in bound for each in table.columns):
+                break
         else:
-            return False
+            return single
         single.add(alias)
         rest.remove(alias)
-    return True
+    return single
 
 
 def _is_looked_up(table: Relation, columns: Sequence[exp.Column]) -> bool:

@@ -12,7 +12,7 @@ from experts.sql.engine import dates
 from experts.sql.engine.connection import column_of, table_of
 from experts.sql.engine.guards.analysis import Analysis, Origin
 from experts.sql.jobs import Misleading
-from experts.sql.words import fold
+from experts.sql.words import fold, fold_value
 
 _MOST_FILTERS = 60
 _MOST_NEAR = 5
@@ -39,7 +39,7 @@ def check_values(analysis: Analysis, absent: Collection[str]) -> list[str]:
         near = _near(analysis, each)
         if any(f.where == each.where and f.text in near for f in filters if f not in missing):
             continue  # IN ('TX', 'Texas') has hedged, and is right.
-        misspelled = any(fold(value) == fold(each.text) for value in near)
+        misspelled = any(fold_value(value) == fold_value(each.text) for value in near)
         if each.text in absent and not misspelled:
             notes.append(f'No row has "{each.text}" as its {each.origin.column.name}.')
         else:
@@ -111,7 +111,7 @@ def _near(analysis: Analysis, missing: _Filter) -> list[str]:
         values += [value for (value,) in analysis.probe(query.limit(200)) or () if isinstance(value, str)]
     folded = {fold(value): value for value in values[::-1]}
     if wanted in folded:
-        return [folded[wanted]]
+        return [next((each for each in values if fold_value(each) == fold_value(missing.text)), folded[wanted])]
     holding = [
         each for each in folded if each and wanted and (f" {wanted}" in f" {each}" or f" {each} " in f" {wanted} ")
     ]
