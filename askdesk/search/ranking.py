@@ -14,7 +14,7 @@ from askdesk.search.query import Query
 from askdesk.search.relevance import Evidence, relevance
 from askdesk.search.snapshot import Snapshot
 from askdesk.search.spelling import halves, respellings
-from askdesk.search.words import is_code, stem, stem_all
+from askdesk.search.words import COMPOUNDING, is_code, stem, stem_all
 
 _CANDIDATES = 100
 _CLOSER_LOOK = 30
@@ -65,7 +65,7 @@ def weigh(snapshot: Snapshot, query: Query) -> list[Word]:
     for text, weight in query.words.items():
         meant = _guess(snapshot, text) if text in unknown and snapshot.size else [text]
         for each in meant:
-            counts = _counts(snapshot, each)
+            counts = _counts(snapshot, each) or _in_compounds(snapshot, each, query.language)
             rarity = math.log(size / (max(counts.values(), default=0) + 1)) / math.log(size)
             stems = frozenset(counts or [each])
             words.setdefault(stems, Word(each, stems, weight / len(meant), rarity, bool(counts)))
@@ -85,6 +85,12 @@ def _counts(snapshot: Snapshot, word: str) -> dict[str, int]:
     """In how many chunks each of its stems occurs, of those that do."""
     stems = {stem(word, language) for language in snapshot.languages}
     return {each: count for each in stems if (count := snapshot.frequency(each))}
+
+
+def _in_compounds(snapshot: Snapshot, word: str, language: str) -> dict[str, int]:
+    """The same for the words that it begins: "Übernachtung" in "Übernachtungskosten"."""
+    start = stem(word, language)
+    return snapshot.compounds(start) if language in COMPOUNDING and word.isalpha() and len(start) >= 5 else {}
 
 
 def rank(

@@ -101,6 +101,10 @@ class Snapshot:
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("terms", term)
 
+    def compounds(self, start: str) -> dict[str, int]:
+        """The commonest terms that start so, each with its frequency."""
+        return dict(self._searcher.terms_with_prefix("terms", start, limit=5))
+
     def keyword_scores(
         self, words: Sequence[tuple[Sequence[str], float]], hidden: Sequence[int], limit: int
     ) -> dict[int, float]:

@@ -24,6 +24,7 @@ _LATIN = (
     "finnish",
     "hungarian",
 )
+COMPOUNDING = frozenset({"german", "dutch", "norwegian", "swedish", "danish", "finnish", "hungarian"})
 _SCRIPTS = {
     "russian": regex.compile(r"\p{Cyrillic}"),
     "arabic": regex.compile(r"\p{Arabic}"),
@@ -50,7 +51,7 @@ _ASKING = {
     "must my myself need no nor not of on or other our ours please shall she should shouldn so some something such "
     "tell than that the their theirs them then there these they this those to too us very want was wasn we "
     "were what whats when where whether which while who whom whose why will with would you your yours",
-    "german": "wer wen wem wessen wann warum wieso viele wieviel wieviele gibt darf wurde wurden bitte habe",
+    "german": "wer wen wem wessen wann warum wieso hoch viele wieviel wieviele gibt darf wurde wurden bitte habe",
     "french": "quel quelle quels quelles combien comment quand où pourquoi quoi est puis peut",
     "spanish": "cuál cuáles cuánto cuánta cuántos cuántas cómo cuándo dónde quién quiénes puedo",
     "italian": "quale quali quanti quante quando cosa posso",

@@ -46,6 +46,12 @@ async def test_questions_are_answered_in_any_script(desk, embeddings):
     assert (await desk.ask("达拉斯的天气怎么样？")).unanswered
 
 
+async def test_a_word_is_found_at_the_start_of_a_compound(desk):
+    await desk.start(POLICIES | {"reisen.md": "Die Übernachtungskosten werden bis zu 120 Euro erstattet."})
+    assert cited(await desk.ask("Wird die Übernachtung erstattet?")) == ["reisen.md"]
+    assert cited(await desk.ask("Wie hoch sind die Übernachtungskosten?")) == ["reisen.md"]
+
+
 async def test_an_exact_code_or_name_beats_its_lookalikes(desk):
     parts = {f"{n}.md": f"Spare part XR-{n} fits the tent pole. Ask Ola Berg." for n in range(2000, 2060)}
     await desk.start(parts | {"2033.md": "XR-2033 is sold out. Ask Siv Bergh."}, embeddings="local")
