@@ -15,7 +15,7 @@ from askdesk.channels.delivery.responder import Sent
 from askdesk.channels.feedback import Remarks
 from askdesk.channels.uploads import Uploads
 from askdesk.errors import Refused
-from askdesk.events import MODEL_CALL
+from askdesk.events import MODEL_CALL, Step
 from askdesk.logs import message_log
 from askdesk.markdown import clip, escape
 from askdesk.state.conversation import Upload
@@ -84,10 +84,14 @@ class Ask(ChatDialog):
         if not asker.shared:
             asker = replace(asker, preferences=tuple((await self._records.load(User, asker.id)).preferences))
         events = self._brain.answer(message, asker, chat.conversation)
-        sent = await chat.responder.deliver(self._telemetry.observe(events, channel=chat.incoming.channel), asker)
+        sent, steps = None, list[Step]()
+        try:
+            observed = self._telemetry.observe(events, channel=chat.incoming.channel)
+            sent = await chat.responder.deliver(observed, asker, steps)
+        finally:
+            _audit(chat, sent, steps)
         if sent is None:
             return
-        _audit(chat, sent)
         if message.images and any(step.action == MODEL_CALL and _REFUSED.search(step.error) for step in sent.steps):
             # If the model cannot see, every later turn would fail on them too.
             await self._uploads.discard(
@@ -130,8 +134,13 @@ def _named(file: str) -> str:
     return f"`{clip(' '.join(file.replace('`', ' ').split()), 100) or 'file'}`"
 
 
-def _audit(chat: Chat, sent: Sent) -> None:
-    who, channel, done = chat.asker.verified_id or chat.asker.id, chat.incoming.channel, sent.done
-    fields, experts = {"user": who, "channel": channel, "experts": done.experts}, ",".join(done.experts) or "-"
-    audit_log.info("Answered %r on %r with %s in %d ms", who, channel, experts, done.elapsed_ms, extra=fields)
+def _audit(chat: Chat, sent: Sent | None, steps: list[Step]) -> None:
+    """An answer that was cut short may have shown something of any expert that took a step."""
+    who, channel = chat.asker.verified_id or chat.asker.id, chat.incoming.channel
+    used = sent.done.experts if sent else tuple(sorted({each.expert for each in steps if each.action != MODEL_CALL}))
+    fields, experts = {"user": who, "channel": channel, "experts": used}, ",".join(used) or "-"
+    if sent is None:
+        audit_log.info("Began to answer %r on %r with %s", who, channel, experts, extra=fields)
+        return
+    audit_log.info("Answered %r on %r with %s in %d ms", who, channel, experts, sent.done.elapsed_ms, extra=fields)
     message_log.info("%r asked %r and was told %r", who, chat.incoming.text, sent.done.text)

@@ -59,10 +59,9 @@ class Responder:
     async def say(self, markdown: str, buttons: Sequence[str] = ()) -> None:
         await self._send(Part(self._renderer.text(markdown), buttons=tuple(buttons)))
 
-    async def deliver(self, events: AsyncGenerator[Event], asker: Asker) -> Sent | None:
-        """Show an answer as it is written. None if the asker pressed Stop."""
+    async def deliver(self, events: AsyncGenerator[Event], asker: Asker, steps: list[Step]) -> Sent | None:
+        """Show an answer as it is written. None if the asker pressed Stop. `steps` is filled, however it ends."""
         self.start_typing()
-        steps: list[Step] = []
         following = asyncio.create_task(self._follow(events, steps))
         if (pace := self._renderer.pace) and not self._incoming.expects_replies:
             self._stream = Stream(self._line, self._renderer, pace, on_stop=following.cancel)

@@ -102,6 +102,17 @@ async def test_the_stop_button_cancels_the_model_and_nothing_more_is_sent(office
     assert [each.inbox + each.history for each in await office.conversations()] == [[]]
 
 
+async def test_an_answer_that_is_stopped_is_audited_too(office, caplog):
+    caplog.set_level("INFO", "askdesk.audit")
+    await office.open()
+    paused(office)
+    await office.send("How much leave?")
+    await until(lambda: office.teams.chunks)
+    await office.ask("stop")
+    (line,) = [each for each in caplog.records if each.name == "askdesk.audit"]
+    assert line.message.startswith("Began to answer") and line.experts == ("notes",)
+
+
 async def test_saying_stop_closes_the_stream_and_drops_what_waits(office):
     await office.open()
     paused(office)
