@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SPENT = "That question is no longer waiting for your answer, so I did nothing more."
+_EARLY = "You wrote that before I asked, so it confirms nothing. Please answer my question above."
 _LATE = Notice("*My earlier question has expired, so I take this as a new one.*")
 _GONE = "What I was asking about has been removed, or is no longer open to you, so I did nothing more."
 
@@ -66,10 +67,10 @@ class Brain:
         """Answer a question, or go on with the asker's paused turn. The caller saves the conversation afterwards."""
         self.settings.limits.check_message(message.text)
         experts = [*message.attached, *self.panel.open_to(asker)]
-        named, question = split_names(message.text, experts)
+        named, question = split_names(message.text, () if self.settings.bot.program else experts)
         notes = await pauses.take(message.text, asker, conversation, named=bool(named and question))
-        if notes is pauses.Meaning.SPENT:
-            spent = pauses.unreported(asker, conversation.now) or _SPENT
+        if notes in (pauses.Meaning.SPENT, pauses.Meaning.EARLY):
+            spent = _EARLY if notes is pauses.Meaning.EARLY else pauses.unreported(asker, conversation.now) or _SPENT
             yield Text(spent)
             yield Done(spent)
             return
@@ -135,7 +136,9 @@ class Brain:
         if alone and isinstance(chosen[0], Delegate):
             # Named alone, a nested brain takes the turn over: one model call where there would be three, and streamed.
             draft.experts.append(chosen[0].name)
-            return replace(inquiry, team=chosen[0].team(asker), turn=replace(turn, named=frozenset()))
+            team = chosen[0].team(asker)
+            team = replace(team, experts=[*message.attached, *team.experts])
+            return replace(inquiry, team=team, turn=replace(turn, named=frozenset()))
         return inquiry
 
     async def warm_up(self) -> None:

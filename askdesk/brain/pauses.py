@@ -24,10 +24,12 @@ class Meaning(Enum):
     """A new question, or else the reply to one that has expired."""
     SPENT = auto()
     """A reply to a question that has been answered, has expired, or was put to someone else."""
+    EARLY = auto()
+    """A "yes" that was sent before the confirmation was asked for, which still waits."""
 
 
 def keep(notes: Notes, asker: Asker, conversation: OpenConversation, *, hours: float) -> None:
-    waiting = Waiting(expires=time.time() + hours * 3600, notes=notes.model_dump(mode="json"))
+    waiting = Waiting(since=time.time(), expires=time.time() + hours * 3600, notes=notes.model_dump(mode="json"))
     conversation.edit(lambda it: it.waiting.update({asker.id: waiting}))
 
 
@@ -45,6 +47,8 @@ async def take(reply: str, asker: Asker, conversation: OpenConversation, *, name
     if is_button(reply) and reply.strip().lower() not in map(str.lower, choices):
         return Meaning.SPENT
     confirmed = is_confirmation(choices) and is_yes(reply) and not expired
+    if confirmed and not is_button(reply) and conversation.now.came_before(waiting):
+        return Meaning.EARLY
     if not await _claim(waiting, asker, conversation, _trace(asker, notes, held.asked, reply) if confirmed else None):
         return Meaning.SPENT
     if confirmed:
@@ -65,7 +69,7 @@ async def take(reply: str, asker: Asker, conversation: OpenConversation, *, name
 
 
 async def _claim(waiting: Waiting, asker: Asker, conversation: OpenConversation, trace: Exchange | None) -> bool:
-    """Saved before the expert goes on, so that neither a crash nor a second instance runs an action twice."""
+    """A confirmation is saved at once, so that neither a crash nor a second instance runs an action twice."""
     claimed = False
 
     def claim(newest: Conversation) -> None:
@@ -76,7 +80,8 @@ async def _claim(waiting: Waiting, asker: Asker, conversation: OpenConversation,
                 history.add(newest, trace)
 
     conversation.edit(claim)
-    await conversation.save()
+    if trace:  # Any other pause is struck as the turn ends, so that a turn taken again after a crash finds it.
+        await conversation.save()
     return claimed
 
 

@@ -1,14 +1,18 @@
 """A conversation's record: its history, its pauses, and the activities that wait for their turn."""
 
+import logging
+import secrets
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field, JsonValue
 
-from askdesk.state.records import Records, Stored
+from askdesk.state.records import Records, Stored, Unstorable
 from askdesk.state.store import Conflict
 from askdesk.state.webchat import LIFETIME
+
+log = logging.getLogger(__name__)
 
 
 class Call(BaseModel):
@@ -38,6 +42,7 @@ class Waiting(BaseModel):
 
     expires: float
     notes: JsonValue
+    since: float = 0
 
 
 class Accepted(BaseModel):
@@ -46,6 +51,7 @@ class Accepted(BaseModel):
     id: str
     user: str
     activity: dict[str, Any]
+    at: float = 0
     attempts: int = 0
     """How often its turn has been started."""
     direct: bool = False
@@ -88,8 +94,8 @@ class Conversation(Stored):
     inbox: list[Accepted] = Field(default_factory=list)
     lease: str = ""
     """`INSTANCE/RANDOM`: who works through the inbox. Empty just when the inbox is."""
-    ended: str = ""
-    """The last activity whose turn was saved."""
+    saved: str = ""
+    """A random mark of the last write that a turn made."""
     seen: list[str] = Field(default_factory=list)
     """Digests of the newest activity ids, to know a resend by."""
     delivered: list[Delivered] = Field(default_factory=list)
@@ -120,6 +126,10 @@ class Conversation(Stored):
     @property
     def holder(self) -> str:
         return self.lease.partition("/")[0]
+
+    def came_before(self, waiting: Waiting) -> bool:
+        """Whether the message that is being answered was sent before that question was put."""
+        return bool(self.inbox) and self.inbox[0].at < waiting.since
 
     def begin_next(self) -> None:
         if self.inbox:
@@ -162,32 +172,40 @@ class OpenConversation:
         self._edits.append(change)
 
     async def save(self) -> None:
-        await self._save(lambda _: False)
+        if self._edits:
+            await self._save(ending=False)
 
     async def end_turn(self, activity: str) -> None:
         """One write keeps the turn's edits, takes its activity off the inbox, and passes on to the next."""
 
         def end(it: Conversation) -> None:
-            it.inbox, it.ended = [each for each in it.inbox if each.id != activity], activity
+            it.inbox = [each for each in it.inbox if each.id != activity]
             it.begin_next()
 
         self.edit(end)
-        await self._save(lambda newest: newest.ended == activity)
+        try:
+            await self._save(ending=True)
+        except Unstorable as error:  # Left in the inbox, it would be answered again and again.
+            log.error("A turn is left out of the history: %s", error)
+            self.now, self._edits = await self._records.load(Conversation, self.now.key), []
+            if self.now.lease != self._lease:
+                raise LeaseLost from None
+            self.edit(end)
+            await self._save(ending=True)
 
-    async def _save(self, made: Callable[[Conversation], bool]) -> None:
-        """`made` tells that the write was made though its reply was lost, so that it conflicts only with itself."""
+    async def _save(self, *, ending: bool) -> None:
+        mark = secrets.token_hex(4)
 
         def again(newest: Conversation) -> None:
-            if made(newest):
-                return
-            if newest.lease != self._lease:
+            made = newest.saved == mark  # Its reply was lost, and it conflicts only with itself.
+            if newest.lease != self._lease and not (made and ending):
                 raise LeaseLost
-            for edit in self._edits:
+            for edit in () if made else self._edits:
                 edit(newest)
 
-        if self._edits:
-            try:
-                await self._records.save(self.now)
-            except Conflict:
-                self.now = await self._records.update(Conversation, self.now.key, again)
-            self._edits = []
+        self.edit(lambda it: setattr(it, "saved", mark))
+        try:
+            await self._records.save(self.now)
+        except Conflict:
+            self.now = await self._records.update(Conversation, self.now.key, again)
+        self._edits = []

@@ -1,6 +1,8 @@
 """Which instances of the bot are alive. Each keeps a record that expires soon after it dies."""
 
+import asyncio
 import logging
+import math
 import secrets
 import time
 from contextlib import suppress
@@ -34,24 +36,46 @@ class Instances:
         self.own = secrets.token_hex(8)
         self.others: frozenset[str] = frozenset()
         """As of the last beat."""
-        self._alive_until = 0.0
+        self._alive_until = -math.inf
+        self._beating = asyncio.Lock()
+        self._stops: list[str] = []
 
     @property
-    def seconds_left(self) -> float:
-        """Until others may take this instance for dead, less a margin for their clocks and for noticing."""
-        return self._alive_until - time.monotonic() - LIFE_SECONDS / 3
+    def lapsed(self) -> bool:
+        """Others take this instance for dead."""
+        return self._alive_until <= time.monotonic()
+
+    @property
+    def lapsing(self) -> bool:
+        """They are about to, given a margin for their clocks and for noticing."""
+        return self._alive_until <= time.monotonic() + LIFE_SECONDS / 3
 
     async def beat(self) -> list[str]:
         """Show that this instance is alive, and see who else is. Returns the turns that it was asked to stop."""
+        async with self._beating:
+            await self._renew()
+        stops, self._stops = self._stops, []
+        return stops
+
+    async def revive(self) -> None:
+        """Before a lease is taken. Or after an outage, another instance would take the conversation over as well."""
+        if self.lapsing:
+            async with self._beating:
+                if self.lapsing:
+                    await self._renew()
+
+    async def _renew(self) -> None:
         while True:
             found = {each.key: each for each in await self._records.find(Instance, readable=True)}
             own, started = found.pop(self.own, Instance(key=self.own)), time.monotonic()
             self.others = frozenset(found)
-            stops, own.stops, own.until = own.stops, [], time.time() + LIFE_SECONDS
+            self._stops += own.stops  # Now, as the write that clears them may be made and yet fail.
+            own.stops, own.until = [], time.time() + LIFE_SECONDS
             with suppress(Conflict):
                 await self._records.save(own)
-                self._alive_until = started + LIFE_SECONDS
-                return stops
+                if own.key == self.own:
+                    self._alive_until = started + LIFE_SECONDS
+                    return
 
     async def ask_to_stop(self, instance: str, turns: list[str]) -> None:
         try:
@@ -61,7 +85,7 @@ class Instances:
 
     def start_anew(self) -> None:
         """Under another name, so that what it held under the old one is free for any instance to take."""
-        self.own = secrets.token_hex(8)
+        self.own, self._alive_until = secrets.token_hex(8), -math.inf
 
     async def leave(self) -> None:
         """So that others take over at once. If it fails, they do when the record expires."""

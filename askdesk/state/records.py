@@ -14,6 +14,7 @@ from typing import ClassVar, Self, TypeVar
 
 from cachetools import TTLCache
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from askdesk.errors import StoreError
 from askdesk.state.store import Conflict, Record, Store, Unavailable
@@ -24,6 +25,10 @@ MOST_BYTES = 1_500_000
 """Of a record's body, as Cosmos DB is sent it. An item may have 2 MB."""
 _ATTEMPTS = 30
 _CACHED_CHARACTERS = 8_000_000
+
+
+class Unstorable(StoreError):
+    """What the record holds is at fault, so it is no use to try again."""
 
 
 class Stored(BaseModel):
@@ -154,11 +159,15 @@ def _doubting(change: Callable[[R], object]) -> Callable[[R], object]:
 
 def _body(value: Stored) -> str:
     while True:
-        body = value.model_dump_json(exclude={"key", "etag"}, exclude_defaults=True)
+        try:
+            body = value.model_dump_json(exclude={"key", "etag"}, exclude_defaults=True)
+            from_json(body)  # pydantic writes deeper nesting than it reads.
+        except ValueError:
+            raise Unstorable(f"a {value.kind} record is nested too deeply, or holds half a character") from None
         if len(body) * 12 < MOST_BYTES or weigh(body) <= MOST_BYTES:  # No character takes more than 12.
             return body
         if not value.shrink():
-            raise StoreError(f"a {value.kind} record is larger than the limit of {MOST_BYTES:,} bytes")
+            raise Unstorable(f"a {value.kind} record is larger than the limit of {MOST_BYTES:,} bytes")
 
 
 def _read(model: type[R], record: Record) -> R:

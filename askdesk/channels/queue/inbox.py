@@ -2,8 +2,9 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from weakref import WeakValueDictionary
 
@@ -26,6 +27,10 @@ _SECONDS_TO_STORE = 10
 
 class _Resent(Exception):
     pass
+
+
+class _Awaited(Exception):
+    """It is stored already, and has lost the caller that waited for its replies. The new caller takes that place."""
 
 
 class Inbox:
@@ -51,7 +56,8 @@ class Inbox:
             entry = _entry(incoming, direct=line is not None)
             try:
                 async with self._lanes.answering_on(line, entry, incoming.key), _in_time():
-                    await self._enqueue(incoming, entry)
+                    with suppress(_Awaited):
+                        await self._enqueue(incoming, entry)
             except _Resent:
                 return False
             except Refused as refusal:
@@ -63,10 +69,13 @@ class Inbox:
         stopped: list[str] = []
 
         def store(conversation: Conversation) -> None:
-            if entry.id in conversation.seen:
+            waits = any(each.id == entry.id and each.direct for each in conversation.inbox)
+            if entry.id in conversation.seen and not waits:
                 raise _Resent
             if entry.direct and conversation.holder not in ("", self._instances.own):
                 raise Unavailable("another instance is answering in this conversation, and cannot reply from here")
+            if waits:
+                raise _Awaited
             if incoming.says_stop:  # In a shared chat, other people's questions go on.
                 stopped[:] = [each.id for each in conversation.inbox if each.user == entry.user]
                 conversation.inbox = [entry.model_copy(), *(it for it in conversation.inbox if it.user != entry.user)]
@@ -82,6 +91,7 @@ class Inbox:
 
         # One at a time, or writes that collide and are tried again would change places.
         async with self._doors.setdefault(incoming.key, asyncio.Lock()):
+            await self._instances.revive()
             with self._lanes.new_lease() as lease:
                 conversation = await self._records.update(Conversation, incoming.key, store)
                 if conversation.lease == lease:
@@ -102,7 +112,8 @@ class Inbox:
 def _entry(incoming: Incoming, *, direct: bool) -> Accepted:
     named = f"{incoming.key} {incoming.type} {incoming.id or secrets.token_hex()}"  # A resend may have a new timestamp.
     activity = incoming.model_dump(mode="json", exclude_defaults=True)
-    return Accepted(id=sha256(named.encode()).hexdigest()[:16], user=incoming.user, activity=activity, direct=direct)
+    digest = sha256(named.encode()).hexdigest()[:16]
+    return Accepted(id=digest, user=incoming.user, activity=activity, at=time.time(), direct=direct)
 
 
 @asynccontextmanager

@@ -18,12 +18,14 @@ from askdesk.logs import log_fault, turn_context
 from askdesk.state.conversation import Accepted, Conversation, LeaseLost, OpenConversation
 from askdesk.state.instances import Instances
 from askdesk.state.records import Records
+from askdesk.state.store import Unavailable
 
 log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 4
-_SUSPECT_AFTER = 2
-_SUSPECT_SECONDS = 3
+_SIDE_BY_SIDE = {3: 20, 4: 1}
+"""By attempt: how many turns start together, once they are suspected of crashing the bot."""
+_SUSPECT_SECONDS = 10
 _GIVEN_UP = "I am sorry: I was interrupted each time that I worked on your message. Please try it in other words."
 
 
@@ -42,7 +44,9 @@ class _Caller:
 
     line: Line
     conversation: str
-    answered: asyncio.Event = field(default_factory=asyncio.Event)
+    answered: bool = False
+    """Its turn has run on this line."""
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Lanes:
@@ -59,7 +63,7 @@ class Lanes:
         self._callers: dict[str, _Caller] = {}
         self._tidying: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._suspects = asyncio.Lock()
+        self._suspects = {attempt: asyncio.Semaphore(most) for attempt, most in _SIDE_BY_SIDE.items()}
         self.draining = False
 
     @property
@@ -87,13 +91,17 @@ class Lanes:
         self._callers[entry.id] = caller = _Caller(line, conversation)
         try:
             yield
-            await caller.answered.wait()
+            await caller.ended.wait()
         finally:
             del self._callers[entry.id]
+        if not caller.answered and entry.id not in self._stopped:
+            raise Unavailable("the turn was cut off before its replies were ready")
 
     def start(self, conversation: Conversation, *, begun: bool) -> None:
         """Its lease was just written. `begun` tells whether that write counted an attempt at the first activity."""
-        self._workers[conversation.lease] = self.spawn(self._work(conversation, begun))
+        lease = conversation.lease
+        self._workers[lease] = worker = self.spawn(self._work(conversation, begun))
+        worker.add_done_callback(lambda _: self._workers.pop(lease))  # Also if it is cancelled before it starts.
 
     def stop(self, turns: Iterable[str]) -> None:
         for turn in turns:
@@ -145,30 +153,25 @@ class Lanes:
                 self._hang_up(turn)
             if isinstance(error, asyncio.CancelledError):
                 raise
-        finally:
-            del self._workers[lease]
 
     async def _resume(self, record: Conversation) -> Conversation:
-        """Turns that were cut off twice start one by one, so that one which crashes the bot takes no other with it."""
-        if record.inbox[0].attempts >= _SUSPECT_AFTER:
-            await self._suspects.acquire()
-            self.spawn(self._watch_suspect(self._workers[record.lease]))
+        """Turns that were cut off twice start a few at a time, then alone: one that crashes the bot must fail alone."""
+        if suspects := self._suspects.get(record.inbox[0].attempts + 1):
+            await suspects.acquire()
+            self.spawn(_watch_suspect(self._workers[record.lease], suspects))
         conversation = OpenConversation(self._records, record)
         conversation.edit(Conversation.begin_next)
         await conversation.save()
         return conversation.now
 
-    async def _watch_suspect(self, worker: "asyncio.Task[None]") -> None:
-        try:
-            await asyncio.wait([worker], timeout=_SUSPECT_SECONDS)
-        finally:
-            self._suspects.release()
-
     async def _take(self, record: Conversation) -> Conversation:
         entry, conversation = record.inbox[0], OpenConversation(self._records, record)
-        if entry.id not in self._stopped and (not entry.direct or entry.id in self._callers):
+        caller = self._callers.get(entry.id)
+        if entry.direct and not caller:  # It was never acknowledged, so a resend must count as new.
+            conversation.edit(lambda it: setattr(it, "seen", [each for each in it.seen if each != entry.id]))
+        elif entry.id not in self._stopped:
             # In a task of its own, which "stop" cancels without cancelling the lane.
-            self._running[entry.id] = turn = asyncio.create_task(self._turn(entry, conversation))
+            self._running[entry.id] = turn = asyncio.create_task(self._turn(entry, conversation, caller))
             try:
                 with suppress(asyncio.CancelledError):
                     await turn
@@ -184,22 +187,31 @@ class Lanes:
             tidying.add_done_callback(lambda _: self._tidying.discard(record.key))
         return conversation.now
 
-    async def _turn(self, entry: Accepted, conversation: OpenConversation) -> None:
-        line = caller.line if (caller := self._callers.get(entry.id)) else None
+    async def _turn(self, entry: Accepted, conversation: OpenConversation, caller: _Caller | None) -> None:
+        line = caller.line if caller else None
         with turn_context(entry.id):
             try:
                 incoming = Incoming.model_validate(entry.activity)
                 if entry.attempts > MOST_ATTEMPTS:
                     log.error("A message was given up: the bot stopped each time that it worked on it")
                     await self._turns.tell(incoming, _GIVEN_UP, line)
-                    return
-                async with self._load.place(entry.user):
-                    await self._turns.take(incoming, conversation, line)
+                else:
+                    async with self._load.place(entry.user):
+                        await self._turns.take(incoming, conversation, line)
             except LeaseLost:
                 raise
             except Exception as error:
                 log_fault(log, "A turn failed", error)
+        if caller:
+            caller.answered = True
 
     def _hang_up(self, turn: str) -> None:
         if caller := self._callers.get(turn):
-            caller.answered.set()
+            caller.ended.set()
+
+
+async def _watch_suspect(worker: "asyncio.Task[None]", suspects: asyncio.Semaphore) -> None:
+    try:
+        await asyncio.wait([worker], timeout=_SUSPECT_SECONDS)
+    finally:
+        suspects.release()

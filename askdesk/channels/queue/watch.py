@@ -36,6 +36,8 @@ class Watch:
         instances, failed = self._instances, False
         while True:
             await asyncio.sleep(BEAT_SECONDS / 4 if failed else BEAT_SECONDS)
+            if instances.lapsed:  # As after the process was frozen.
+                self._let_go()
             try:
                 async with asyncio.timeout(BEAT_SECONDS):
                     await self._beat()
@@ -44,11 +46,15 @@ class Watch:
                 if not failed:
                     log.warning("This instance cannot show that it is alive: %s", str(error) or "the store is slow")
                 failed = True
-            if failed and instances.others and self._lanes.busy and instances.seconds_left <= 0:
-                # Another instance is about to take over, and a late answer from here would come out of order.
-                log.error("The store has been out of reach for too long, so running turns are left to be taken over")
-                self._lanes.abandon()
-                instances.start_anew()
+            if failed and instances.lapsing:
+                self._let_go()
+
+    def _let_go(self) -> None:
+        """Another instance takes over, and a late answer from here would come twice, and out of order."""
+        if self._instances.others and self._lanes.busy:
+            log.error("This instance has not reached the store for too long, so its turns are left to be taken over")
+            self._lanes.abandon()
+            self._instances.start_anew()
 
     async def _beat(self) -> None:
         before = self._instances.others

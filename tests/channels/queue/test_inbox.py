@@ -3,11 +3,12 @@
 import asyncio
 
 from askdesk.channels.delivery import typing
+from askdesk.channels.queue import lanes, watch
 from askdesk.channels.queue.lanes import MOST_ATTEMPTS
 from askdesk.errors import StoreError
-from askdesk.state.store import Record
-from tests.fakes.model import Say
-from tests.office import GROUP, NOTES, until
+from askdesk.state.store import Record, Unavailable
+from tests.fakes.model import Say, call
+from tests.office import CLERK, GROUP, NOTES, until
 
 QUIET = NOTES + '[teams]\nstreaming = "off"\n'
 
@@ -182,3 +183,57 @@ async def test_a_damaged_record_keeps_neither_the_bot_from_starting_nor_others_f
     await office.server.records.store.put(Record("conversation", "damaged", 1, "{", pending=True))
     await office.restart()
     assert "27 days" in (await office.ask("How much leave?"))["text"] and "damaged is damaged" in caplog.text
+
+
+async def test_a_caller_that_waits_for_replies_and_is_cut_off_gets_them_when_it_sends_again(office):
+    await office.open(QUIET)
+    held(office, "never")
+    activity = office.activity("one", deliveryMode="expectReplies")
+    posting = asyncio.create_task(office.post(activity))
+    await until(lambda: office.model.requests)
+    await office.restart()
+    assert (await posting)[0] == 503
+    office.model.will("First.")
+    assert "First." in (await office.post(activity))[1]
+
+
+async def test_a_resend_waits_for_the_replies_to_a_question_whose_first_post_failed(office, monkeypatch):
+    monkeypatch.setattr(watch, "_SCAN_SECONDS", 0.5)
+    await office.open(QUIET)
+    activity, store = office.activity("one", deliveryMode="expectReplies"), office.server.records.store
+    put = store.put
+
+    async def forgetful(record):
+        await put(record)
+        raise Unavailable("no reply")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "put", forgetful)
+        assert (await office.post(activity))[0] == 503
+    office.model.will("First.")
+    assert "First." in (await office.post(activity))[1]
+
+
+async def test_questions_that_were_cut_off_twice_do_not_wait_for_each_other(office, monkeypatch):
+    monkeypatch.setattr(lanes, "_SUSPECT_SECONDS", 3600)
+    await office.open(QUIET)
+    office.model.always = Say([asyncio.Event()])
+    for number in range(5):
+        await office.send("A question", user=f"user{number}")
+    for attempt in (1, 2, 3):
+        await until(lambda attempt=attempt: len(office.model.requests) == 5 * attempt)
+        await office.restart()
+    await until(lambda: len(office.model.requests) > 15)
+    assert sorted(each.inbox[0].attempts for each in await office.conversations()) == [3, 3, 3, 3, 4]
+
+
+async def test_a_turn_whose_history_cannot_be_stored_is_answered_once_and_ends(office, monkeypatch):
+    await office.open(QUIET + CLERK)
+    office.model.will(call("clerk", do="echo", what="half an emoji \ud83d"), "First.")
+    nested = []
+    for _ in range(210):
+        nested = [nested]
+    office.model.will(call("clerk", do="echo", what="x", more=nested), "Second.", "Third.")
+    for text in ("one", "two", "three"):
+        await office.ask(text)
+    assert office.teams.texts == ["First.", "Second.", "Third."] and not (await office.conversations())[0].inbox

@@ -129,3 +129,29 @@ async def test_a_file_dropped_on_one_is_asked_about_on_the_other(cosmos, azurite
     assert "Fridays" in (await client.ask("When is the dishwasher emptied?"))["text"]
     await client.ask("new")
     assert not await office.server.blobs._list() and not (office.folder / ".askdesk/state.db").exists()
+
+
+async def test_one_that_was_taken_for_dead_shows_that_it_is_alive_before_it_takes_a_conversation(office, monkeypatch):
+    monkeypatch.setattr(watch, "BEAT_SECONDS", 3600)
+    monkeypatch.setattr(instances, "LIFE_SECONDS", -1)
+    await office.open(CONFIG)
+    monkeypatch.setattr(instances, "LIFE_SECONDS", 3600)
+    office.model.always = Say([asyncio.Event()])
+    await office.send("one")
+    (conversation,) = await office.conversations()
+    assert [each.key for each in await office.server.records.find(instances.Instance)] == [conversation.holder]
+
+
+async def test_one_that_thaws_after_its_leases_have_ended_lets_go_of_its_turns(office, monkeypatch):
+    monkeypatch.setattr(watch, "BEAT_SECONDS", 0.3)
+    await office.open(CONFIG)
+    await office.another_instance()
+    office.model.will(Say([asyncio.Event()]), "Taken up.")
+    await office.send("one")
+    await until(lambda: office.model.requests)
+    (conversation,) = await office.conversations()
+    monkeypatch.setattr(instances.Instances, "lapsed", property(lambda it: it.own == conversation.holder))
+    await until(office.model.hung_up.is_set)
+    await office.server.records.delete(instances.Instance(key=conversation.holder))
+    await until(lambda: office.teams.messages)
+    assert office.teams.texts == ["Taken up."]
