@@ -1,11 +1,12 @@
 """Each limit of the chat, at its default, passed against a bot whose memory is capped. Linux only.
 
-python -m benchmarks.production.limits
+python -m benchmarks.production.limits [PROBE...]
 """
 
 import asyncio
 import io
 import resource
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,16 +15,26 @@ from PIL import Image
 
 from askdesk.settings import Limits
 from benchmarks.peers.bots import new_conversation, prepare, running
+from tests.channels.webchat.client import Client
 from tests.fakes.model import FakeModel, Say, call
 from tests.fakes.teams import FakeTeams
 
 MOST_BYTES, MOST_SECONDS = 2_000_000_000, 360
 LIMITS = Limits()
+_STUCK = '''
+import asyncio
+
+async def stuck() -> str:
+    """Never answers."""
+    await asyncio.Event().wait()
+'''
+_WITH_STUCK = '[experts.stuck]\nkind = "function"\ntarget = "stuck.py:stuck"\ntimeout = 3600'
 
 
 class Trial:
     def __init__(self, bot, model, teams):
         self.bot, self.model, self.teams = bot, model, teams
+        self.http, self.url = bot.http, bot.url
 
     async def send(self, text, conversation=None, **fields):
         activity = self.bot.activity(text, conversation or new_conversation())
@@ -70,6 +81,45 @@ async def messages_per_minute(trial):
     await trial.told("120 messages a minute")
 
 
+async def visitor_messages_per_minute(trial):
+    async def flood():
+        client = await Client(trial).begin()
+        client.path = (await client.call("POST", "/v3/directline/conversations"))[1]["conversationId"]
+        client.path = f"/v3/directline/conversations/{client.path}"
+        for _ in range(20):
+            await client.post("help")
+        return client
+
+    clients = await asyncio.gather(*(flood() for _ in range(2 * LIMITS.visitor_messages_per_minute // 20)))
+    while "600 messages a minute" not in str([await client.texts() for client in clients]):
+        await asyncio.sleep(0.1)
+
+
+async def daily_tokens(trial):
+    trial.model.always = "An answer."
+    while not any("budget" in text for text in trial.teams.texts):
+        await trial.send("How many days of leave do I get?")
+        await asyncio.sleep(0.1)
+
+
+async def expert_calls(trial):
+    trial.model.always = _call_stuck
+    for _ in range(10):
+        await asyncio.gather(*(trial.send("Call it") for _ in range(LIMITS.expert_calls // 4)))
+        await asyncio.sleep(1)
+    await trial.told("it is busy with")
+
+
+async def tool_seconds(trial):
+    trial.model.always = _call_stuck
+    await trial.send("Call it")
+    await trial.told("did not answer in time")
+
+
+def _call_stuck(request):
+    return request.last if request.messages[-1][0] == "tool" else call("stuck")
+
+
 async def model_calls(trial):
     trial.model.always = lambda request: "Enough." if "none" in str(request.body.get("tool_choice")) else _again(trial)
     await trial.send("Go on for ever")
@@ -101,23 +151,31 @@ async def turn_seconds(trial):
 
 
 PROBES = [request_of_100_megabytes, message_characters, upload_megabytes, uploads, image_megapixels]
-PROBES += [messages_per_minute, model_calls, waiting_messages, turns_and_waiting_turns, turn_seconds]
+PROBES += [messages_per_minute, visitor_messages_per_minute, waiting_messages, turns_and_waiting_turns]
+PROBES += [daily_tokens, model_calls, expert_calls, tool_seconds, turn_seconds]
+CONFIGS = {
+    visitor_messages_per_minute: '[server]\nmessages = false\npublic_url = "https://askdesk.invalid"',
+    daily_tokens: "[limits]\ndaily_tokens = 1000",
+    expert_calls: _WITH_STUCK,
+    tool_seconds: _WITH_STUCK,
+}
 
 
 def _cap():
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 
 
-async def main():
+async def main(chosen):
     with TemporaryDirectory() as name:
         prepare(folder := Path(name))
-        for probe in PROBES:
+        (folder / "stuck.py").write_text(_STUCK)
+        for probe in [each for each in PROBES if each.__name__ in chosen or not chosen]:
             for state in folder.glob(".askdesk/state.db*"):
                 state.unlink()
             async with (
                 FakeModel() as model,
                 FakeTeams() as teams,
-                running("askdesk", folder, model, preexec_fn=_cap) as bot,
+                running("askdesk", folder, model, more=CONFIGS.get(probe, ""), preexec_fn=_cap) as bot,
             ):
                 model.always, started = Say(["Wait ", 30] * 100), time.perf_counter()
                 await asyncio.wait_for(probe(Trial(bot, model, teams)), MOST_SECONDS)
@@ -129,4 +187,4 @@ async def main():
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(main(sys.argv[1:]))
