@@ -6,7 +6,8 @@ from playwright.async_api import expect
 from askdesk.settings import load_settings
 from askdesk.state.conversation import Conversation
 from askdesk.state.opening import open_records
-from tests.office import GROUP
+from tests.fakes.model import Say
+from tests.office import GROUP, until
 from tests.process import address, serving
 from tests.programs.writing import CLARIFYING, FLOW, fixed, write_line
 
@@ -52,3 +53,14 @@ async def test_choices_are_buttons_and_each_member_of_a_group_has_their_own_run(
     await office.restart()
     assert "Black it is." in (await office.ask("black", user="ben", chat=GROUP))["text"]
     assert "Green it is." in (await office.ask("Green", user="ada", chat=GROUP))["text"]
+
+
+async def test_a_run_goes_on_though_the_bot_goes_down_while_it_works_on_the_reply(office):
+    await office.open(f'{CLARIFYING}[teams]\nstreaming = "off"')
+    office.model.will("CLARIFY", "Where to?", Say([asyncio.Event()]), "What to pack for Svalbard", "A down jacket.")
+    await office.ask("guide, what should I pack?")
+    await office.send("Svalbard")
+    await until(lambda: len(office.model.requests) == 3)
+    await office.restart()
+    await office.idle()
+    assert office.teams.texts[-1] == "A down jacket."

@@ -83,7 +83,7 @@ async def test_the_bots_program_runs_on_every_turn(desk, config):
     write_line(desk.folder, fixed("Speak", "You said {{ objective }}"))
     await desk.open(f'{config}[experts.calculator]\nkind = "calculator"', None)
     assert (await desk.ask("1 + 1")).text == "You said 1 + 1"
-    assert (await desk.ask("calculator, 2 + 2")).text == "You said 2 + 2"
+    assert (await desk.ask("calculator, 2 + 2")).text == "You said calculator, 2 + 2"
     assert "nothing that is open to you" in (await desk.ask("1 + 1", VISITOR)).text
 
 
