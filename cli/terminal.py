@@ -1,6 +1,5 @@
 """The brain in a terminal: opening it, and showing its events."""
 
-import json
 import logging
 import re
 import sys
@@ -45,8 +44,8 @@ class Terminal:
     def start_afresh(self) -> None:
         self.conversation.edit(Conversation.start_afresh)
 
-    async def answer(self, question: str, asker: Asker, *, as_json: bool = False) -> Done:
-        styled = self.console.is_terminal and not as_json
+    async def answer(self, question: str, asker: Asker, *, quietly: bool = False) -> Done:
+        styled = self.console.is_terminal and not quietly
         text, steps = "", []
         live = Live(console=self.console, transient=True)
         with live if styled else nullcontext():
@@ -56,16 +55,14 @@ class Terminal:
                         live.update(Plain(event.text, style="dim"))
                     elif isinstance(event, Step):
                         steps.append(event)
-                    elif isinstance(event, Text) and not as_json:
+                    elif isinstance(event, Text) and not quietly:
                         piece = _CONTROL.sub("", event.text)
                         text = piece if event.anew else text + piece
                         plain = "\n\n(That answer is withdrawn.)\n\n" if event.anew else piece
                         live.update(Markdown(text)) if styled else print(plain, end="", flush=True)
         assert isinstance(event, Done)
         await self.conversation.save()
-        if as_json:
-            print(json.dumps(_as_json(event), ensure_ascii=False), flush=True)
-        else:
+        if not quietly:
             self.console.print(Markdown(text)) if styled else print()
             self._show_the_rest(event, asker.locale)
         if self.verbose:
@@ -125,7 +122,7 @@ def _grid(table: Table, locale: str) -> Grid:
     return grid
 
 
-def _as_json(done: Done) -> dict[str, Any]:
+def as_object(done: Done) -> dict[str, Any]:
     citations = [
         {"number": each.number, "source": it.source, "title": it.title, "page": it.page}
         | {"quote": it.quote or clip(it.text, 500), "expert": it.expert, "place": it.place, "url": it.url}

@@ -5,8 +5,9 @@ import inspect
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -22,8 +23,6 @@ from askdesk.settings import did_you_mean
 from experts.arguments import check_arguments
 
 _importing = threading.Lock()
-# Apart from the loop's own threads, which functions that hang would otherwise use up.
-_threads = ThreadPoolExecutor(32, "function")
 
 
 @dataclass(frozen=True)
@@ -95,18 +94,31 @@ def _function(function: Any, hidden: frozenset[str]) -> Target:
 
     async def run(arguments: dict[str, Any]) -> object:
         by_place = [arguments.pop(name) for name, it in parameters.items() if it.kind is it.POSITIONAL_ONLY]
-
-        def call() -> Any:
-            result = function(*by_place, **arguments)
-            return list(result) if isinstance(result, Iterator) else result
-
         # For an async function this only makes the coroutine, so one path serves both, wrapped ones too.
-        result = await asyncio.get_running_loop().run_in_executor(_threads, call)
+        result = await _in_a_thread(partial(function, *by_place, **arguments))
         if inspect.isasyncgen(result):
             return [each async for each in result]
         return await result if inspect.isawaitable(result) else result
 
     return Target(function.__name__, inspect.getdoc(function) or "", schema, hidden & set(parameters), check, run)
+
+
+async def _in_a_thread(call: Callable[[], object]) -> Any:
+    """Of its own: calls that hang would use up a pool's threads, and keep the process from ending."""
+    outcome: Future[object] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                result = call()
+                outcome.set_result(list(result) if isinstance(result, Iterator) else result)
+            except StopIteration as error:  # asyncio cannot pass this one on, and would wait for ever.
+                outcome.set_exception(RuntimeError(error))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=work, name="function", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 def _arguments_model(function: Any, parameters: list[inspect.Parameter]) -> type[BaseModel]:
@@ -121,6 +133,7 @@ def _arguments_model(function: Any, parameters: list[inspect.Parameter]) -> type
 
 
 def _tool(tool: Any, hidden: frozenset[str]) -> Target:
+    from langchain_core.tools import BaseTool
     from langchain_core.utils.function_calling import convert_to_openai_function
 
     if inspect.isclass(tool):
@@ -139,4 +152,9 @@ def _tool(tool: Any, hidden: frozenset[str]) -> Target:
         defaults = {name: each["default"] for name, each in schema["properties"].items() if each.get("default")}
         return defaults | dict(arguments)
 
-    return Target(tool.name, tool.description, schema, hidden, check, tool.ainvoke)
+    async def run(arguments: dict[str, Any]) -> object:
+        # For a sync tool, ainvoke would borrow one of the loop's own threads.
+        is_async = getattr(tool, "coroutine", type(tool)._arun is not BaseTool._arun)
+        return await (tool.ainvoke(arguments) if is_async else _in_a_thread(partial(tool.invoke, arguments)))
+
+    return Target(tool.name, tool.description, schema, hidden, check, run)

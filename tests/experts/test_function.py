@@ -114,6 +114,22 @@ async def test_sync_functions_leave_the_loop_free(desk, model):
     assert model.requests[1].messages[-2:] == [("tool", "met")] * 2
 
 
+async def test_functions_that_print_and_hang_spoil_neither_the_json_nor_the_exit(desk, model):
+    source = """
+    import threading
+    from langchain_core.tools import tool
+    def wait():
+        "Never returns."
+        print("waiting")
+        threading.Event().wait()
+    it = [wait, tool("as_tool")(wait)]
+    """
+    await open_function(desk, source, "timeout = 0.2")
+    model.will(Say(calls=[("mine_wait", {}), ("mine_as_tool", {})]), "Too slow.")
+    status, out, error = await desk.run("ask", "--json", "Go")
+    assert (status, json.loads(out)["text"], error.count("waiting")) == (0, "Too slow.", 2)
+
+
 async def test_langchain_tools_of_each_style(desk, model):
     source = '''
     from typing import Annotated
@@ -131,7 +147,11 @@ async def test_langchain_tools_of_each_style(desk, model):
             return text.upper()
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
     double = StructuredTool(name="double", description="Doubles.", args_schema=schema, func=lambda n: n * 2)
-    it = [greet, Shout(), Tool("Back words", lambda text: text[::-1], "Reverses."), double]
+    @tool
+    async def later(n: int) -> int:
+        "Adds one."
+        return n + 1
+    it = [greet, Shout(), Tool("Back words", lambda text: text[::-1], "Reverses."), double, later]
     '''
     await open_function(desk, source, 'bind.who = "asker.name"')
     assert await desk.use("mine_greet", {"word": "Hei"}) == "Hei Ada"
@@ -139,6 +159,7 @@ async def test_langchain_tools_of_each_style(desk, model):
     assert "bad arguments" in await desk.use("mine_greet", {"word": "Hei", "who": "Ben"})
     assert await desk.use("mine_shout", {"text": "hei"}) == "HEI"
     assert await desk.use("mine_double", {"n": 2}) == "4"
+    assert await desk.use("mine_later", {"n": 2}) == "3"
     (only,) = model.requests[0].body["tools"][2]["function"]["parameters"]["required"]
     assert await desk.use("mine_Back_words", {only: "abc"}) == "cba"
 
