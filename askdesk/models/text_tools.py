@@ -92,7 +92,7 @@ def _name(action: str) -> str:
 
 def _read(written: str, schemas: Mapping[str, Any], message: AIMessage) -> str:
     """Put the calls into `message`. Text that ignores the protocol altogether is returned, as the answer."""
-    if not (steps := _steps(written)):
+    if not (steps := _steps(written) or _as_trained(written, schemas)):
         return written
     for (kind, text), (next_kind, given) in zip(steps, [*steps[1:], ("", "")], strict=True):
         if kind in ("observation", "final answer"):
@@ -108,6 +108,16 @@ def _read(written: str, schemas: Mapping[str, Any], message: AIMessage) -> str:
     if not message.tool_calls and not message.invalid_tool_calls:
         message.invalid_tool_calls.append(invalid_tool_call(error=_UNREADABLE))
     return ""
+
+
+def _as_trained(written: str, schemas: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The steps of a call that is written as one JSON object, as many models have learnt to."""
+    call = _arguments(re.sub(r"</?tool_call>", "", written), {}) or {}
+    name = call.get("name") or call.get("action")
+    if not isinstance(name, str) or name not in schemas:
+        return []
+    given: object = next((call[key] for key in ("arguments", "parameters", "action_input") if key in call), {})
+    return [("action", name), ("action input", given if isinstance(given, str) else _json(given))]
 
 
 def _arguments(given: str, schema: Mapping[str, Any]) -> dict[str, Any] | None:

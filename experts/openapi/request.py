@@ -68,8 +68,9 @@ def prepare(
     arguments = _bound(document, operation, given, bind, asker)
     check_arguments(_schema(document, operation), arguments)
     values, body = arguments["parameters"], arguments.get("body")
-    for name in sorted(operation.bracketed & body.keys()) if isinstance(body, dict) else ():
-        body.update(_bracketed(name, body.pop(name)))
+    if isinstance(body, dict):
+        for name in sorted(operation.bracketed & body.keys()):
+            body.update(_bracketed(name, body.pop(name)))
     path, headers = operation.path, {}
     query: list[Pair] = []
     cookies: list[Pair] = []

@@ -35,6 +35,8 @@ async def texting(desk, model):
         "action: calculator\r\naction input: {'expression': '17 * 23'}",
         "Action: calculator\nAction Input: 17 * 23",
         'Action: calculator({"expression": "17 * 23"})',
+        '<tool_call>\n{"name": "calculator", "arguments": {"expression": "17 * 23"}}\n</tool_call>',
+        '```json\n{"action": "calculator", "action_input": "17 * 23"}\n```',
         f"{MANUAL}Observation: 400\nFinal Answer: It is 400.",
     ],
 )
