@@ -83,7 +83,7 @@ def read_numbers(name: str, values: Counter[str], decimal: str | None, likely: s
     unclear = either if len(own) > 1 or not (own or decimal) else ""
     caveat = unclear and (
         f'In {name}, "{unclear}" could be read in two ways. "{mark}" was taken as the decimal mark. '
-        f"If that is wrong, save the file as .xlsx, or set decimal."
+        "If that is wrong, store the figures as numbers in an .xlsx file, or set decimal."
     )
     sql = _sql(
         [bare[value][0] for value in fitting], mark, unit, plain=all(re.fullmatch(_PLAIN, v, re.ASCII) for v in fitting)
