@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.panel import AnyExpert
+from askdesk.brain.ranker import shared_words
 from askdesk.errors import AskdeskError, ExpertError
 from askdesk.events import Status, Step
 from askdesk.expert import Briefing, Expert, Turn
@@ -52,6 +53,15 @@ class Briefings:
     def best_first(self) -> list[tuple[AnyExpert, Briefing]]:
         pairs = [(expert, self.found[expert.name]) for expert in self.experts if expert.name in self.found]
         return sorted(pairs, key=lambda pair: -pair[1].score)
+
+    def promising(self, question: str) -> list[str]:
+        """The experts that found something. A schema comes with any question, so it counts by the words it shares."""
+        fits = {
+            name: (found.score, len(found.passages), shared_words(question, found.text))
+            for name, found in self.found.items()
+        }
+        names = [expert.name for expert in self.experts if any(fits.get(expert.name, ()))]
+        return sorted(names, key=fits.__getitem__, reverse=True)
 
     async def gather(self, turn: Turn, limits: Limits, faults: Mapping[str, str]) -> AsyncGenerator[Status | Step]:
         """It ends early if a briefing settles the question while another expert is still opening its source."""

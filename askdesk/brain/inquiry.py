@@ -113,7 +113,7 @@ class Inquiry:
         offer = Offer(team.experts, turn, team.ranker, most=limits.tools_offered, may_ask=team.settings.bot.clarify)
         if offer.crowded:
             recent: list[Round | Exchange] = [*self.draft.notes.rounds, *self.history[-1:]]
-            briefed = [expert.name for expert, found in briefings.best_first() if found.passages or found.score]
+            briefed = briefings.promising(turn.question)
             await offer.choose(turn.question, used=[c.tool for each in recent for c in each.calls], briefed=briefed)
         shown, images = [expert for expert in team.experts if not offer.hides(expert)], self.message.images
         bot = team.settings.bot

@@ -47,6 +47,11 @@ def keyword_scores(question: str, texts: Sequence[str]) -> list[float]:
     return [score / best for score in scores]
 
 
+def shared_words(question: str, text: str) -> int:
+    """For a text that is seen once, and so is not worth remembering."""
+    return len(_terms(question).keys() & _terms.__wrapped__(text).keys())
+
+
 def best_first(scores: Sequence[float]) -> list[int]:
     return sorted(range(len(scores)), key=lambda place: -scores[place])
 

@@ -41,6 +41,16 @@ async def test_of_200_tools_those_that_fit_are_offered_and_others_can_be_found(d
     assert "shop_weigh_lamp" in model.requests[3].tools
 
 
+async def test_a_database_whose_tables_fit_is_offered_among_200_tools(desk, model):
+    (desk.folder / "returns.csv").write_text("customer,refund\nAda,12\nBen,30\n")
+    await desk.open(f'[bot]\nembeddings = "none"\n{CONFIG}[experts.ledger]\nkind = "table"\npath = "returns.csv"')
+    model.always = "Yes."
+    await desk.ask("Which customer got the largest refund on an order?")
+    assert "ledger" in model.requests[-1].tools
+    await desk.ask("Can you repair my rope?")
+    assert "ledger" not in model.requests[-1].tools
+
+
 @pytest.mark.parametrize("status", [200, 400])
 async def test_tools_are_embedded_once_and_keywords_do_while_that_model_is_out(desk, model, monkeypatch, status):
     async with FakeEmbeddings() as embeddings:
