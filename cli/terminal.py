@@ -18,7 +18,7 @@ from askdesk.asker import Asker
 from askdesk.brain.brain import Brain
 from askdesk.brain.message import Message
 from askdesk.events import Done, Status, Step, Table, Text
-from askdesk.figures import format_cell
+from askdesk.figures import format_column
 from askdesk.logs import start_logging
 from askdesk.markdown import clip
 from askdesk.state.conversation import Conversation, OpenConversation
@@ -116,8 +116,8 @@ def _grid(table: Table, locale: str) -> Grid:
         grid.add_column(
             Plain(_CONTROL.sub("", column)), justify="right" if table.is_numeric(place) else "left", overflow="fold"
         )
-    for row in shown:
-        cells = (format_cell(value, column, locale) for value, column in zip(row, table.columns, strict=True))
+    columns = (format_column([row[at] for row in shown], name, locale) for at, name in enumerate(table.columns))
+    for cells in zip(*columns, strict=True):
         grid.add_row(*(Plain(_CONTROL.sub("", cell)) for cell in cells))
     return grid
 

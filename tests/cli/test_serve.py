@@ -53,7 +53,7 @@ async def test_a_question_in_hand_is_answered_once_however_the_bot_is_stopped(de
 
 
 async def test_a_port_in_use_and_an_open_host_each_give_one_line(desk):
-    desk.write("", model=None)
+    desk.write('[experts.sums]\nkind = "calculator"', model=None)
     for options, named in [
         (["--port", str(desk.model.port)], "cannot listen"),
         (["--host", "0.0.0.0"], "MicrosoftAppId"),
