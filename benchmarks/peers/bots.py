@@ -16,6 +16,7 @@ from tests.fakes.entra import APP_ID, PASSWORD, TENANT
 from tests.needs import ROOT, free_port
 
 ASKDESK = [sys.executable, "-m", "cli"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 _numbers = itertools.count()
 
 
@@ -56,7 +57,6 @@ class Bot:
         assert status < 300, status
         await asyncio.wait_for(turn.ended.wait(), 120)
         del self.stage.by_question[question.text], self.stage.by_conversation[conversation]
-        assert turn.text.startswith(("the policy", "We sold for €", "The ")), turn.text
         return turn
 
 
@@ -64,9 +64,9 @@ def new_conversation():
     return f"a:{time.time_ns()}-{next(_numbers)}"
 
 
-def configure(folder, stage, api="chat", authority=None, more=""):
-    """askdesk's config is the sample's, with a model."""
-    config = (ROOT / "askdesk/sample/askdesk.toml").read_text(encoding="utf-8")
+def configure(folder, stage, api="chat", authority=None, more="", config=""):
+    """askdesk's config is the sample's unless one is given, with a model."""
+    config = config or (ROOT / "askdesk/sample/askdesk.toml").read_text(encoding="utf-8")
     config += f'\n[model]\nname = "openai:scripted"\nbase_url = "{stage.url}/v1"\napi = "{api}"\n{more}\n'
     if authority:
         config += f'[cloud]\nauthority = "{authority.url}"\nopenid_metadata = "{authority.url}/metadata"\n'
@@ -74,11 +74,11 @@ def configure(folder, stage, api="chat", authority=None, more=""):
 
 
 @asynccontextmanager
-async def running(name, folder, stage, *, api="chat", authority=None, more="", environment=None, **options):
+async def running(name, folder, stage, *, api="chat", authority=None, more="", config="", environment=None, **options):
     """`folder` holds the sample. The bot's `seconds_to_ready` is set."""
-    port, environment = str(free_port()), os.environ | {"PYTHONPATH": str(ROOT)} | (environment or {})
+    port, environment = str(free_port()), ENVIRONMENT | (environment or {})
     if name == "askdesk":
-        configure(folder, stage, api, authority, more)
+        configure(folder, stage, api, authority, more, config)
         command = [*ASKDESK, "serve", "--port", port, "--host", "127.0.0.1"]
         if authority:
             environment |= {"MicrosoftAppId": APP_ID, "MicrosoftAppPassword": PASSWORD, "MicrosoftAppTenantId": TENANT}
@@ -113,5 +113,4 @@ async def _is_ready(bot):
 def prepare(folder):
     """Write the sample there, and index it."""
     for command in ("init", "index"):
-        environment = os.environ | {"PYTHONPATH": str(ROOT)}
-        subprocess.run([*ASKDESK, command], cwd=folder, env=environment, check=True, capture_output=True)
+        subprocess.run([*ASKDESK, command], cwd=folder, env=ENVIRONMENT, check=True, capture_output=True)

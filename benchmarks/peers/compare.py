@@ -34,6 +34,7 @@ async def converse(bot, asking, count):
         if number % _TURNS_A_CONVERSATION == 0:
             conversation = new_conversation()
         turns.append(await bot.ask(question, conversation))
+        assert turns[-1].text.startswith(("the policy", "We sold for €", "The ")), turns[-1].text
     return turns
 
 

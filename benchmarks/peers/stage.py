@@ -13,24 +13,8 @@ from tests.fakes.model import Request, Say, _chat, _responses, call
 from tests.fakes.server import FakeServer
 
 FIRST_TOKEN_SECONDS, TOKENS_A_SECOND = 0.4, 80
-_WORDS = [
-    "the",
-    "policy",
-    "covers",
-    "this",
-    "case",
-    "and",
-    "your",
-    "manager",
-    "can",
-    "approve",
-    "it",
-    "within",
-    "a",
-    "few",
-    "working",
-    "days",
-]
+_SENTENCE = "the policy covers this case and your manager can approve it within a few working days"
+_WORDS = _SENTENCE.split()
 _DOCUMENT_ANSWER = " ".join(_WORDS[at % len(_WORDS)] + ("." if at % 25 == 24 else "") for at in range(149)) + " [1]"
 
 
