@@ -16,16 +16,10 @@ from askdesk.evaluation.cases import Case
 from askdesk.evaluation.report import Verdict
 from askdesk.evaluation.runner import Runner
 from askdesk.markdown import unescape
-from benchmarks.documents.folders import (
-    ROOT,
-    brain_on,
-    file_a_paragraph,
-    file_an_article,
-    print_table,
-    rows,
-    write_folder,
-)
+from benchmarks.datasets import rows
+from benchmarks.documents.folders import brain_on, file_a_paragraph, file_an_article, print_table, write_folder
 from benchmarks.documents.remembering import remember_vectors
+from tests.needs import ROOT
 
 
 def plain(text):

@@ -15,7 +15,8 @@ from askdesk.evaluation.cases import Case
 from askdesk.evaluation.report import Report, Verdict
 from askdesk.evaluation.runner import Runner
 from askdesk.expert import Turn
-from benchmarks.documents.folders import MEMBER, brain_on, data, print_table, rows
+from benchmarks.datasets import MEMBER, data, rows
+from benchmarks.documents.folders import brain_on, print_table
 from benchmarks.documents.remembering import remember_vectors
 
 SLACK = {"A listed page": 0, "That page or the one beside it": 1}

@@ -3,30 +3,14 @@
 Folders and indexes are kept under .askdesk/benchmarks, so only the first run pays for the embeddings.
 """
 
-import json
 import sys
 from contextlib import asynccontextmanager
-from pathlib import Path
 
-from askdesk.asker import Asker
 from askdesk.settings import Settings
 from experts.opening import open_brain
+from tests.needs import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 WORK = ROOT / ".askdesk" / "benchmarks"
-MEMBER = Asker("benchmark", member=True)
-
-
-def data(name):
-    path = ROOT.parent / "shared" / "data" / name
-    if not path.exists():
-        sys.exit(f"Skipped: this needs the data set ../shared/data/{name}")
-    return path
-
-
-def rows(name):
-    with data(name).open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def write_folder(name, files):

@@ -5,7 +5,8 @@ python -m benchmarks.documents.office
 
 import asyncio
 
-from benchmarks.documents.folders import MEMBER, data, expert_on, print_table, rows
+from benchmarks.datasets import MEMBER, data, rows
+from benchmarks.documents.folders import expert_on, print_table
 
 
 async def outcome(expert, file):

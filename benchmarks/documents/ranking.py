@@ -15,15 +15,8 @@ from askdesk.search.catalog import FORMAT
 from askdesk.search.query import Query
 from askdesk.search.ranking import weigh
 from askdesk.search.snapshot import Snapshot, current_name
-from benchmarks.documents.folders import (
-    MEMBER,
-    expert_on,
-    file_a_paragraph,
-    file_an_article,
-    print_table,
-    rows,
-    write_folder,
-)
+from benchmarks.datasets import MEMBER, rows
+from benchmarks.documents.folders import expert_on, file_a_paragraph, file_an_article, print_table, write_folder
 from benchmarks.documents.remembering import remember_vectors
 
 METHODS = ["askdesk", "Keywords alone", "Vectors alone", "An even mix of those"]

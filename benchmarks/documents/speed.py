@@ -21,7 +21,9 @@ import psutil
 from askdesk.expert import Turn
 from askdesk.models.embeddings import LocalEmbedder
 from askdesk.search.sentences import split_sentences
-from benchmarks.documents.folders import MEMBER, ROOT, WORK, expert_on, print_table, rows, write_folder
+from benchmarks.datasets import MEMBER, rows
+from benchmarks.documents.folders import WORK, expert_on, print_table, write_folder
+from tests.needs import ROOT
 
 FILES, CHUNKS_A_FILE = 5000, 20
 FOLDER = WORK / "speed" / "documents"

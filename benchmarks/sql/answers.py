@@ -18,8 +18,9 @@ from askdesk.evaluation.cases import Case
 from askdesk.evaluation.report import Report, Verdict
 from askdesk.evaluation.runner import Runner
 from askdesk.markdown import unescape
+from benchmarks.datasets import data, rows
 from benchmarks.sql.scoring import gives_answers, same_result
-from benchmarks.sql.sources import bench_on, data, questions
+from benchmarks.sql.sources import bench_on
 from cli.scoreboard import show_report
 
 COVID = {
@@ -41,8 +42,8 @@ CHECKS = {
 
 def choose(seed):
     covid = data("covid/all-states-history.csv")
-    spider = Random(seed).sample(questions("spider"), 100)
-    tables = Random(seed).sample(questions("wikitablequestions"), 50)
+    spider = Random(seed).sample(rows("spider/questions.jsonl"), 100)
+    tables = Random(seed).sample(rows("wikitablequestions/questions.jsonl"), 50)
     return {
         "covid": [{"id": text, "question": text, "answers": right, "path": covid} for text, right in COVID.items()],
         "spider": [each | {"path": data(f"spider/databases/{each['db']}.sqlite")} for each in spider],

@@ -1,33 +1,17 @@
-"""The public data sets, and a brain on a source."""
+"""A brain on a source."""
 
-import json
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from askdesk.asker import Asker
 from askdesk.brain.message import Message
 from askdesk.settings import Settings
 from askdesk.state.conversation import Conversation, OpenConversation
 from askdesk.state.records import Records
 from askdesk.state.sqlite import SqliteStore
+from benchmarks.datasets import MEMBER
 from experts.opening import open_brain
-
-ROOT = Path(__file__).resolve().parents[2]
-MEMBER = Asker("benchmark", member=True)
-
-
-def data(name):
-    path = ROOT.parent / "shared" / "data" / name
-    if not path.exists():
-        sys.exit(f"Skipped: this needs the data set ../shared/data/{name}")
-    return path
-
-
-def questions(name):
-    with data(f"{name}/questions.jsonl").open(encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def expert_settings(path, **keys):

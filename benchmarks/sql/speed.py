@@ -21,7 +21,8 @@ import psutil
 
 from askdesk.expert import Turn
 from askdesk.sample import sales
-from benchmarks.sql.sources import MEMBER, bench_on
+from benchmarks.datasets import MEMBER
+from benchmarks.sql.sources import bench_on
 from tests.fakes.model import FakeModel, call
 
 ROWS = """SELECT i AS order_id, DATE '2018-01-01' + (i // 5000)::INT AS day, 'Region ' || hash(i, 1) % 12 AS region,
