@@ -1,6 +1,7 @@
 """What every bot is run against: a scripted model, a connector, and an authority. Each is as lean as it can be."""
 
 import asyncio
+import itertools
 import json
 import time
 from dataclasses import dataclass, field
@@ -43,7 +44,7 @@ class Turn:
 class Stage(FakeServer):
     def __init__(self, ssl=None):
         super().__init__(ssl)
-        self.paced = True
+        self.paced, self._numbers = True, itertools.count()
         self.by_question, self.by_conversation = {}, {}
         self.app.router.add_post("/v1/{protocol:.*}", self._model)
         self.app.router.add_post("/v3/conversations/{conversation}/{rest:.*}", self._hear)
@@ -65,7 +66,7 @@ class Stage(FakeServer):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(http)
         unsent = []
-        async for event in (_responses if http.path.endswith("responses") else _chat)(say, id(response)):
+        async for event in (_responses if http.path.endswith("responses") else _chat)(say, next(self._numbers)):
             if self.paced and (tokens := _tokens_in(event)):
                 await asyncio.sleep(due - time.perf_counter())
                 due += tokens / TOKENS_A_SECOND
