@@ -17,7 +17,7 @@ PAUSE_SECONDS = 0.06
 _UNPAUSED = 5
 """The first words are what the asker waits for, and a word is shown only once the next has begun."""
 _EVENT = re.compile(rb"(?:event:[^\r\n]*\r?\n)?data: ?(\{[^\r\n]*)\r?\n\r?\n")
-_END_OF_EVENT = re.compile(rb"(?<=\n\n)|(?<=\n\r\n)")
+_END_OF_EVENT = re.compile(rb"(\n\r?\n)")
 _RESPONSES_DELTAS = ("response.output_text.delta", "response.function_call_arguments.delta")
 
 Delta = tuple[object, dict[str, Any], str]
@@ -39,8 +39,8 @@ class _Merged(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         rest, texts = b"", 0
         async for received in self._stream:
-            *events, rest = _END_OF_EVENT.split(rest + received)
-            merged, ends_in_text = merge(events)
+            *parts, rest = _END_OF_EVENT.split(rest + received)
+            merged, ends_in_text = merge([event + end for event, end in zip(parts[::2], parts[1::2], strict=True)])
             yield merged
             texts += ends_in_text
             if ends_in_text and texts > _UNPAUSED and not rest:  # With a rest, more is there already.

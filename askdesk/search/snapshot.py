@@ -4,6 +4,7 @@ import json
 import shutil
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,6 +22,7 @@ from askdesk.search.words import commonest
 
 _POINTER = "current"
 _KEPT_ROWS = 2000
+_KEPT_TERMS = 20_000
 _SCHEMA = (
     tantivy.SchemaBuilder()
     .add_unsigned_field("row", indexed=True, fast=True)
@@ -97,9 +99,10 @@ class Snapshot:
         self._searcher = index.searcher()
         self._fetched: LRUCache[int, tuple[Chunk, str]] = LRUCache(_KEPT_ROWS)
         self._lock = threading.Lock()
+        self._frequency = lru_cache(_KEPT_TERMS)(self._searcher.doc_freq)
 
     def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("terms", term)
+        return self._frequency("terms", term)
 
     def compounds(self, start: str) -> dict[str, int]:
         """The commonest terms that start so, each with its frequency."""
