@@ -88,6 +88,8 @@ class Text:
     text: str
     anew: bool = False
     """It takes the place of all that came before: the model had begun an answer, and then failed or was filtered."""
+    notice: bool = False
+    """It comes ahead of the answer's own words, and must not hold them up."""
 
 
 @dataclass(frozen=True)

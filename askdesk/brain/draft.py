@@ -59,7 +59,7 @@ class Draft:
         if notice.text not in self._notices:
             yield from self.end_paragraph()
             before = len(self.text)
-            yield from self.say(notice.text)
+            yield from (Text(each.text, notice=True) for each in self.say(notice.text))
             self._notices[notice.text] = self.text[before:]
 
     def withdraw(self) -> Iterator[Text]:

@@ -102,7 +102,7 @@ class Responder:
         if isinstance(event, Text):
             if event.anew:
                 self._stream.start_over()
-            self._stream.add(event.text)
+            self._stream.add(event.text, notice=event.notice)
         elif isinstance(event, Status | Step):
             working.pop(event.expert, None)
             if isinstance(event, Status):

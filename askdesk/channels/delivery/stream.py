@@ -53,11 +53,13 @@ class Stream:
         """How many characters the final message must begin with."""
         return len(self._sent) if self.open and not self._void else 0
 
-    def add(self, markdown: str) -> None:
-        if self._read == len(self._markdown):
+    def add(self, markdown: str, *, notice: bool = False) -> None:
+        """A notice waits for the answer's first words as a status does, or it would take their slot."""
+        at = time.monotonic() + (self._pace.status_after if notice else 0)
+        if self._read == len(self._markdown) or at < self._markdown_at:
             self._changed.set()
         self._markdown += markdown
-        self._markdown_at = min(self._markdown_at, time.monotonic())
+        self._markdown_at = min(self._markdown_at, at)
 
     def start_over(self) -> None:
         """What has been shown is void. The final message takes its place, and nothing more is streamed."""

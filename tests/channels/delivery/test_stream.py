@@ -6,6 +6,7 @@ import pytest
 
 from tests.fakes.model import Say, call
 from tests.fakes.teams import NOT_ALLOWED, TIMED_OUT, Refusal, citations, entity, stream_refusal, stream_type
+from tests.fakes.web import FakeSearch
 from tests.office import GROUP, NOTES, until
 
 SLOW_TOOL = """
@@ -80,6 +81,21 @@ async def test_a_short_wait_gets_no_status(office):
     office.model.will(Say(["The handbook ", go_on, "did not answer."]))
     await finish(office, go_on)
     assert [kind for kind, _ in office.teams.chunks] == ["streaming"]
+
+
+async def test_the_notice_of_a_web_search_goes_with_the_first_words_or_after_a_long_wait(office):
+    async with FakeSearch() as search:
+        await office.open(f'[experts.web]\nkind = "web"\nprovider = "searxng"\nbase_url = "{search.url}"')
+        for before, first_chunk_ends in [(0.2, "Try"), (2.6, "`pizza`")]:
+            office.teams.chunks.clear()
+            go_on = asyncio.Event()
+            office.model.will(call("web", query="pizza"), Say([before, "Try ", go_on, "these."]))
+            await office.send("Where can I eat?")
+            await until(lambda: office.teams.chunks)
+            go_on.set()
+            await office.idle()
+            first = office.teams.chunks[0][1]
+            assert first.startswith("Searching the web") and first.endswith(first_chunk_ends)
 
 
 async def test_a_tool_that_outlasts_the_stream_still_gets_its_answer(office):
