@@ -114,7 +114,8 @@ async def capacity(name, folder, stage):
             own.cpu_affinity(cores[:-1])
             stage.paced, asking = False, questions.about_documents()
             await converse(bot, asking, 4)
-            stage.paced, alone = True, (await converse(bot, asking, 1))[0].first_text
+            stage.paced = True
+            alone = median(each.first_text for each in await converse(bot, asking, 3))
             # A bot that needs a second by itself can hold no conversation under one, so it is given its own time too.
             bars = {"under 1 s": 1, "within 0.5 s of its time alone": alone + 0.5}
             most, slowest_ack = dict.fromkeys(bars, 0), 0
