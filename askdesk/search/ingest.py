@@ -84,6 +84,8 @@ async def _update(catalog: Catalog, intake: Intake, progress: Progress) -> Inges
     shelf, limits = intake.shelf, intake.limits
     listing = await asyncio.to_thread(shelf.list)
     before = await asyncio.to_thread(catalog.entries)
+    if listing.files or before:
+        await asyncio.to_thread(_check_mounted, catalog, shelf, empty=not listing.files)
     # A file that failed is tried again once a limit is raised or OCR is installed.
     conditions = f" {limits} {ocr.installed()}"
     stale = {
@@ -91,7 +93,7 @@ async def _update(catalog: Catalog, intake: Intake, progress: Progress) -> Inges
         for source, file in listing.files.items()
         if source not in before or before[source].stamp not in (file.stamp, file.stamp + conditions)
     }
-    gone = [source for source in before if source not in listing.files]
+    gone = [each for each in before if each not in listing.files and not each.startswith(tuple(listing.unreachable))]
     await asyncio.to_thread(catalog.remove, gone)
     await _read(catalog, shelf, stale, limits, conditions, progress)
     entries = await asyncio.to_thread(catalog.entries) if stale or gone else before
@@ -112,6 +114,13 @@ async def _update(catalog: Catalog, intake: Intake, progress: Progress) -> Inges
             await asyncio.to_thread(catalog.set_note, "embedded", state)
     report = Refreshed(_summary(before, entries), sorted(problems))
     return Ingested(catalog, readable, frozenset(unembedded), state, report)
+
+
+def _check_mounted(catalog: Catalog, shelf: Shelf, *, empty: bool) -> None:
+    if (device := shelf.device()) != catalog.note("device"):
+        if empty:
+            raise ExpertError(f"the folder {shelf.root} is empty, and on another disk than before: mount its share")
+        catalog.set_note("device", device)
 
 
 def _summary(before: Mapping[str, Entry], after: Mapping[str, Entry]) -> str:

@@ -31,6 +31,10 @@ _GOES_ON = re.compile(
     r"et|mais|y|pero|e|og|men|hva med|och|а|и)\b|那|还有|では|じゃあ|وماذا)|呢\W*$",
     re.IGNORECASE,
 )
+_ASKS = re.compile(
+    r"(?i)\b(?:(?:what|how)(?! about| if)|when|where|who|which|why|wie|wann|wo|wer|welche\w?|quel\w*|combien|comment|"
+    r"cuál|cuánt\w+|cómo|hvor\w*)\b"
+)
 _REFERS_BACK = re.compile(
     r"(?i:\b(?:its|that|this|these|those|they|them|their|ones?|more|else|das|dies|dort|davon|dafür|ça|cela|eso|esto|"
     r"det|это|там)\b)|\bit\b|(?<!is )(?<!are )(?<!Is )(?<!Are )\bthere\b|它|这个|それ"
@@ -73,6 +77,12 @@ class Query:
         refers = _REFERS_BACK.search(self.text) and len(self.words) <= 3
         return bool(not self.words or refers or (_GOES_ON.search(self.text) and len(self.words) <= 6))
 
+    @property
+    def sets_topic(self) -> bool:
+        """A whole question does, even if it begins with "And"."""
+        whole = len(self.words) > 1 and _ASKS.search(self.text) and not _REFERS_BACK.search(self.text)
+        return bool(whole) or not self.leans_back
+
     def parts(self) -> list["Query"]:
         """The questions in it, if there are several."""
         parts = [Query.of(text, [self.language]) for text in _NEXT_QUESTION.split(self.text)[:_MOST_PARTS]]
@@ -81,7 +91,7 @@ class Query:
     def after(self, earlier: Sequence[str], languages: Sequence[str] = ()) -> "Query":
         """This message together with the last question that stood by itself. `earlier` is oldest first."""
         asked = [query for text in earlier[-6:] if not (query := Query.of(text, languages)).is_small_talk]
-        topic = next((query for query in reversed(asked) if not query.leans_back), None)
+        topic = next((query for query in reversed(asked) if query.sets_topic), None)
         if topic is None:
             return self
         # "And in Zurich?" replaces "And in Oslo?", but "Does that include breakfast?" builds on it.

@@ -61,6 +61,9 @@ class File:
 class Listing:
     files: dict[str, File] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    unreachable: list[str] = field(default_factory=list)
+    """Folders that failed to open, and whose files are likely still there."""
+    unused_excludes: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,12 @@ class Shelf:
         path = self.root / source
         return path if path.is_file() and path.resolve() == path and path.is_relative_to(self.root) else None
 
+    def device(self) -> str:
+        """It changes when a share is no longer mounted on the folder."""
+        return str(self.root.stat().st_dev) if self.root else ""
+
     def list(self) -> Listing:
-        listing, folders = Listing(), [""]
+        listing, folders = Listing(unused_excludes={each for each in self.exclude if "*" not in each}), [""]
         while folders and self.root:
             folder = folders.pop()
             try:
@@ -97,6 +104,10 @@ class Shelf:
                 if not folder:  # A share that is not mounted is not an empty folder.
                     raise ExpertError(f"the folder {self.root} cannot be read ({error.strerror})") from None
                 listing.problems.append(f"{folder}: cannot be opened ({error.strerror})")
+                if not isinstance(error, PermissionError):  # That may be how the owner withdraws it.
+                    listing.unreachable.append(folder)
+        for pattern in sorted(listing.unused_excludes) if self.root else ():
+            listing.problems.append(f'exclude: the pattern "{pattern}" matches no file, so it leaves nothing out')
         for rule in self.rules:
             if self.root and not any(matches(rule.pattern, source) for source in listing.files):
                 listing.problems.append(f'access: the pattern "{rule.pattern}" matches no file, so it limits nothing')
@@ -105,7 +116,9 @@ class Shelf:
     def _note(self, entry: os.DirEntry[str], folder: str, listing: Listing) -> str | None:
         """Add an entry to the listing, or give its path back if it is a folder to go into."""
         source, suffix = folder + entry.name, "." + entry.name.rpartition(".")[2].lower()
-        if entry.name.startswith((".", "~$")) or entry.name == "__MACOSX" or self.excludes(source):
+        excluding = [pattern for pattern in self.exclude if matches(pattern, source)]
+        listing.unused_excludes.difference_update(excluding)
+        if entry.name.startswith((".", "~$")) or entry.name == "__MACOSX" or excluding:
             return None
         try:
             source.encode()

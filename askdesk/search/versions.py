@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 from functools import lru_cache
 
 from askdesk.search.collection import Hit
-from askdesk.search.dates import without_dates
+from askdesk.search.dates import date_in, without_dates
 from askdesk.search.query import Query
 from askdesk.search.words import words_of
 
 _RETIRED = frozenset(
     {"old", "archive", "archived", "archives", "superseded", "obsolete", "outdated", "archiv", "arkiv"}
 )
-_EDITION = _RETIRED | {"v", "version", "rev", "edition", "final", "new", "current", "latest", "copy", "of"}
+_EDITION = _RETIRED | {"v", "version", "rev", "edition", "final", "current", "latest", "copy", "of"}
 _VERSION = re.compile(r"(?<![a-z])(?:v|version|rev)[ _.-]?(\d{1,4})(?:\.(\d{1,4}))?")
+_MARKS = re.compile(r"\(\d\)|(?<![a-z])(?:fy[ _-]?(?:20)?\d\d(?!\d)|new(?=[\W\d_]*(?:/|$)))")
+"""A download's "(1)", a fiscal year, and a closing "new", as against that of "new-york"."""
 _SERIES = re.compile(
     r"minutes|(?:meeting|agenda|notes|(?<!expense.)report|results|newsletter|invoice|protokolle?|berichte?|referat|"
     r"rapport)s?[\W\d_]*(?:/|$)"
@@ -42,18 +45,26 @@ def supersedes(new: Hit, old: Hit) -> bool:
     return (paths[0] == paths[1] or moved) and (same_heading or len(one & other) >= 0.5 * min(len(one), len(other)))
 
 
+def is_coming(hit: Hit) -> bool:
+    """Whether it is not in force yet."""
+    return hit.chunk.date > date.today().isoformat()
+
+
 def _is_retired(hit: Hit) -> bool:
     return not _RETIRED.isdisjoint(words_of(hit.source))
 
 
 def _is_later(new: Hit, old: Hit) -> bool:
-    in_series = _SERIES.search(without_dates(f"{old.source.rpartition('.')[0]}/{old.chunk.title}"))
+    in_series = _SERIES.search(_MARKS.sub(" ", without_dates(f"{old.source.rpartition('.')[0]}/{old.chunk.title}")))
     if in_series and new.chunk.date != old.chunk.date:
         return False
     if _is_retired(new) != _is_retired(old):
         return _is_retired(old)
+    if is_coming(new) != is_coming(old):
+        return is_coming(old)
     versions = [_VERSION.findall(hit.source.lower()) for hit in (new, old)]
-    if all(versions) and versions[0] != versions[1]:
+    # Versions may start again each year.
+    if all(versions) and versions[0] != versions[1] and date_in(new.source) == date_in(old.source):
         return [int(each or 0) for each in versions[0][-1]] > [int(each or 0) for each in versions[1][-1]]
     return bool(old.chunk.date) and new.chunk.date[: len(old.chunk.date)] > old.chunk.date
 
@@ -61,7 +72,7 @@ def _is_later(new: Hit, old: Hit) -> bool:
 @lru_cache(maxsize=1024)
 def _name(text: str) -> frozenset[str]:
     """Other figures than dates and versions stay: pump 200 and pump 300 each have their manual."""
-    bare = re.sub(r"\(\d\)", " ", without_dates(_VERSION.sub(" ", text.lower())))
+    bare = without_dates(_MARKS.sub(" ", _VERSION.sub(" ", text.lower())))
     return frozenset(re.findall(r"[^\W\d_]+|\d+", bare)) - _EDITION
 
 

@@ -22,7 +22,7 @@ from askdesk.search.query import Query, asks_for_gist, supplies_text
 from askdesk.search.selection import joined, within_budget
 from askdesk.search.sentences import word_spans
 from askdesk.search.shelf import Shelf
-from askdesk.search.versions import supersedes
+from askdesk.search.versions import is_coming, supersedes
 from askdesk.search.words import ENGLISH
 from experts.documents.finding import Finder, takes_up
 from experts.documents.settings import DocumentsSettings
@@ -116,7 +116,7 @@ class Documents(Expert[DocumentsSettings]):
         return _Findings(
             text=" ".join(
                 dict.fromkeys(
-                    f"{old.source} is an older edition of {new.source}."
+                    f"{old.source} is {_other_edition(old)} edition of {new.source}."
                     for new in hits
                     for old in hits
                     if supersedes(new, old)
@@ -177,7 +177,11 @@ class Documents(Expert[DocumentsSettings]):
         chosen = quoting.choose(sentences, query, _QUOTED_WORDS - len(word_spans(note)) - bool(note))
         quotes = {at: list(some) for at, some in groupby(chosen, lambda each: each.passage)}
         passages = [replace(briefing.passages[at], quote=quoting.run_together(some)) for at, some in quotes.items()]
-        lines = [f"{quoting.as_markdown(some)} [{number}]" for number, some in enumerate(quotes.values(), 1)]
+        dated = len({each.date for each in passages}) > 1  # They may disagree, and the asker must see which is newer.
+        lines = [
+            f"{quoting.as_markdown(some)}{_in_brackets(hits[at]) * dated} [{number}]"
+            for number, (at, some) in enumerate(quotes.items(), 1)
+        ]
         if older is not None and 0 in quotes:
             passages.append(briefing.passages[older])
             lines.append(f"{note} [{len(passages)}]")
@@ -188,7 +192,8 @@ class Documents(Expert[DocumentsSettings]):
         # An older edition is never quoted beside the current one, nor the current beside one that was asked for.
         rivals = {at for at, hit in enumerate(hits) if supersedes(hits[0], hit) or supersedes(hit, hits[0])}
         fitted = await asyncio.to_thread(quoting.sentences_by_fit, hits, query, found.rarity)
-        sentences = [each for each in fitted if each.passage not in rivals and hits[each.passage].score]
+        fit = {at for at, hit in enumerate(hits) if hit.score and takes_up(hit, query)} - rivals
+        sentences = [each for each in fitted if each.passage in fit]
         embedder = self._embedder
         if sentences and embedder and embedder.local and (query.language == ENGLISH or not embedder.english_only):
             with suppress(ExpertError):
@@ -220,5 +225,13 @@ class Documents(Expert[DocumentsSettings]):
 
 
 def _edition_note(new: Hit, old: Hit) -> str:
-    current, older = (f" ({hit.chunk.date})" if hit.chunk.date else "" for hit in (new, old))
-    return f"This is the current edition{current}. An older one{older} differs."
+    other = _other_edition(old).capitalize()
+    return f"This is the current edition{_in_brackets(new)}. {other} one{_in_brackets(old)} differs."
+
+
+def _other_edition(hit: Hit) -> str:
+    return "a coming" if is_coming(hit) else "an older"
+
+
+def _in_brackets(hit: Hit) -> str:
+    return f" ({hit.chunk.date})" if hit.chunk.date else ""

@@ -38,7 +38,7 @@ class Mirror:
 
     async def update(self, ingested: Ingested, mark: str, progress: Progress) -> list[str]:
         """Gives a line for each file that failed."""
-        if self._settled == ingested.state:
+        if self._settled == ingested.state and await self._service.definition(self._index):
             return []
         await self._define(await asyncio.to_thread(ingested.catalog.dimensions))
         held = await self._service.count_by(self._index, EDITION)
@@ -50,7 +50,8 @@ class Mirror:
         kept = {each.file for each in failed}
         stale = [each for each in map(Edition, held) if each not in wanted and each.file not in kept]
         self.unseen = (self.unseen - {each.name for each in wanted}) | {each.name for each in (*stale, *failed)}
-        doomed = ((key, {self._settings.fields.key: key}) for each in stale for key in each.keys)
+        # What arrived of a failed edition goes too: a bot that only reads would show it beside the last.
+        doomed = ((key, {self._settings.fields.key: key}) for each in (*stale, *failed) for key in each.keys)
         left: dict[str, str] = {}
         while batch := dict(islice(doomed, 10 * _BATCH)):
             left |= await self._service.write(self._index, "delete", batch)

@@ -120,11 +120,15 @@ def to_hit(record: Record, fields: Fields, index: str) -> Hit:
         return without_tokens(str(record.get(field) or ""))
 
     url = text(fields.url) if re.match(r"https?://", text(fields.url)) else ""
-    source = text(fields.source) or unquote(urlsplit(url).path.rpartition("/")[2]) or text(fields.title) or index
+    path = unquote(urlsplit(url).path)
+    source = name = text(fields.source) or path.rpartition("/")[2] or text(fields.title) or index
+    if MARK not in record and path.endswith(f"/{name}"):
+        # Only the link has the folders, which `exclude` and dates go by. Its first is the storage container.
+        source = max(name, path.lstrip("/").partition("/")[2], key=len)
     chunk = Chunk(
         text(fields.text) if MARK in record else unwrapped(text(fields.text)),
         # The accelerator calls a book's pages "<book>_page_<n>".
-        title=re.sub(r"_page_\d+$", "", text(fields.title)) or source,
+        title=re.sub(r"_page_\d+$", "", text(fields.title)) or name,
         heading=text(_HEADING),
         page=int(text(fields.page)) if text(fields.page).isdecimal() else None,
         place=text(_PLACE),

@@ -28,11 +28,11 @@ _PASSING = (409, 422, 429, 503)
 _METHODS = ["GET", "PUT", "POST"]
 _ASKING: Mapping[str, Any] = {"retry_total": 2, "retry_on_methods": _METHODS, "read_timeout": 10}
 _WRITING: Mapping[str, Any] = {"retry_total": 8, "retry_status": 8, "retry_on_methods": _METHODS, "read_timeout": 120}
-_STORAGE_TOKEN = re.compile(r"\?[^\s\"'<>)\]?]*(?:\b|%26|%3F)sig(?:=|%3D)[^\s\"'<>)\]]*", re.IGNORECASE)
+_STORAGE_TOKEN = re.compile(r"(?:\?[^\s\"'<>)\]?]*(?:\b|%26|%3F)|&(?:amp;)?)sig(?:=|%3D)[^\s\"'<>)\]]*", re.IGNORECASE)
 
 
 def without_tokens(text: str) -> str:
-    """Drop the query of each address that is signed for Azure Storage: whoever has it can read the container."""
+    """Drop Azure Storage's signatures, in addresses and connection strings: with one, anyone reads the container."""
     return _STORAGE_TOKEN.sub("", text)
 
 

@@ -24,16 +24,30 @@ def read_csv(path: Path) -> Document:
     text = re.sub(r"\Asep=.\n", "", text)  # Excel's note of the separator.
     delimiter = max(",;\t|", key=lambda delimiter: _columns(text[:50_000], delimiter))
     rows = list(csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True))
+    return Document(_csv_parts(rows), warning=_stray_quote(text, delimiter))
+
+
+def _stray_quote(text: str, delimiter: str) -> str:
+    sound = 0
+    try:
+        for _ in csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True):
+            sound += 1
+    except csv.Error:
+        return f"has a stray quotation mark in row {sound + 1}, so later rows may have run into it"
+    return ""
+
+
+def _csv_parts(rows: list[list[str]]) -> list[Part]:
     blocks = grid(rows, csv=True)
     if not blocks or not isinstance(blocks[-1], Grid):
-        return Document([Part(blocks)])
+        return [Part(blocks)]
     start = next(number for number, row in enumerate(rows) if sum(bool(tidy(cell)) for cell in row) > 1)
     names = [tidy(name) for name in rows[start]]
     body = [(number, row) for number, row in enumerate(rows[start + 1 :], start + 2) if tidy("".join(row))]
     wordy = sum(max(map(len, row)) for _, row in body) >= _ARTICLE_CHARACTERS * len(body)
     if not body or not (wordy or any(name.lower() in _BODIES for name in names)):
-        return Document([Part(blocks)])  # Figures and names, which read best as a table.
-    return Document([_article(_fields(names, row), f"row {number}") for number, row in body])
+        return [Part(blocks)]  # Figures and names, which read best as a table.
+    return [_article(_fields(names, row), f"row {number}") for number, row in body]
 
 
 def _columns(sample: str, delimiter: str) -> tuple[int, int]:

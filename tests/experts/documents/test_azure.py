@@ -90,7 +90,7 @@ async def test_a_machine_with_no_cache_finishes_the_work_of_another(desk, azure,
 
 async def test_each_item_of_a_207_is_retried_or_named(desk, azure, fill):
     statuses = {"leave.md": [503, 409, 422], "travel.md": [400]}
-    azure.item_status = lambda record: (statuses.get(record["name"]) or [200]).pop(0)
+    azure.item_status = lambda record: (statuses.get(record.get("name")) or [200]).pop(0)
     report = await fill(POLICIES)
     assert report.problems == ["travel.md: Azure AI Search did not take it (400: The document was refused)"]
     assert azure.sources("docs") == {"leave.md", "it/password.txt"}
@@ -103,6 +103,35 @@ async def test_the_last_edition_answers_while_its_successor_is_refused(desk, azu
     desk.write({"travel.md": "# Travel\n\nThe hotel limit is EUR 175 a night."})
     assert "travel.md" in (await desk.refresh()).problems[0]
     assert "EUR 160" in (await desk.ask(HOTEL)).text
+
+
+async def test_what_arrived_of_a_refused_edition_is_taken_out_again(desk, azure, fill):
+    await fill(POLICIES)
+    azure.item_status = lambda record: 400 if "by ten" in record.get("chunk", "") else 200
+    desk.write({"leave.md": POLICIES["leave.md"].replace("27", "30").replace("nine", "ten")})
+    assert "leave.md" in (await desk.refresh()).problems[0]
+    assert "27 vacation" in str(azure.records) and "30 vacation" not in str(azure.records)
+
+
+async def test_an_index_that_was_deleted_is_filled_again(desk, azure, fill):
+    await fill(POLICIES)
+    await desk.refresh()
+    azure.definitions.clear()
+    azure.records.clear()
+    await desk.refresh()
+    assert cited(await desk.ask(HOTEL)) == ["travel.md"]
+
+
+async def test_folders_in_the_links_of_an_existing_index_count_for_exclude_and_editions(desk, azure, name):
+    limits = {"drafts": 999, "archive/2023": 120, "2026": 160}
+    records = [
+        {"name": "travel.pdf", "location": f"{BLOBS}/{folder}/travel.pdf", "chunk": f"The hotel limit is EUR {limit}."}
+        for folder, limit in limits.items()
+    ]
+    azure.add_index("folders", records)
+    await name("folders", exclude=["drafts"])
+    assert cited(await desk.ask(HOTEL)) == ["2026/travel.pdf", "archive/2023/travel.pdf"]
+    assert "drafts/travel.pdf" not in await desk.found(HOTEL)
 
 
 async def test_a_rate_limit_is_waited_out(desk, azure, fill):
@@ -267,3 +296,4 @@ async def test_without_a_key_it_signs_in_with_entra_id(desk, monkeypatch):
 def test_a_storage_token_inside_another_address_is_removed_too():
     wrapped = "https://links.example.com/?url=https%3A%2F%2Ffiles.example.com%2Fa.pdf%3Fsv%3D2024%26sig%3DSECRET"
     assert without_tokens(f"See {wrapped} now") == "See https://links.example.com/ now"
+    assert without_tokens("SharedAccessSignature=sv=2024&sig=SECRET now") == "SharedAccessSignature=sv=2024 now"

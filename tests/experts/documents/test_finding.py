@@ -96,6 +96,17 @@ async def test_follow_ups_find_their_passages_and_a_new_subject_starts_afresh(de
     assert (await desk.follow_up("What is the weather in Dallas?")).unanswered
 
 
+async def test_a_follow_up_never_gets_the_figure_of_the_place_asked_about_before(desk):
+    limits = "# Travel\n\n## Oslo\n\nThe hotel limit is NOK 1,900.\n\n## Zurich\n\nThe hotel limit is CHF 240."
+    await desk.start(POLICIES | {"travel.md": limits, "offices.md": "The Paris office is in Rue Cler."})
+    await desk.ask("What is the hotel limit in Oslo?")
+    assert "1,900" not in (await desk.follow_up("and in Paris?")).text
+    await desk.ask("How many vacation days do employees get?")
+    await desk.follow_up("And what is the hotel limit in Oslo?")
+    answer = (await desk.follow_up("and in Zurich?")).text
+    assert "CHF 240" in answer and "1,900" not in answer and "vacation" not in answer
+
+
 async def test_a_follow_up_costs_no_extra_model_call(desk, model):
     await desk.start(OFFICES, model=model)
     model.will("In the garage [1].", "There are none [1].")
@@ -142,6 +153,20 @@ async def test_the_current_edition_is_quoted_and_the_older_one_is_pointed_out(de
     assert "25 vacation days" in (await desk.ask("How many vacation days did employees get in 2023?")).text
 
 
+async def test_an_edition_that_is_not_in_force_yet_is_not_the_current_one(desk):
+    text = "# Handbook\n\nEffective 1 January {}\n\n## Leave\n\nEmployees get {} vacation days.".format
+    await desk.start({"handbook-2026.md": text(2026, 30), "handbook-2049.md": text(2049, 35)})
+    answer = (await desk.ask("How many vacation days do employees get?")).text
+    assert "30 vacation" in answer and "35" not in answer and "A coming one (2049-01-01)" in answer
+
+
+async def test_quotations_of_different_dates_show_them(desk):
+    rows = "Leave,Employees get 25 vacation days.,2023-01-05\nLeave,Employees get 30 vacation days.,2026-01-05"
+    await desk.start({"faq.csv": f"title,text,updated\n{rows}"})
+    answer = (await desk.ask("How many vacation days do employees get?")).text
+    assert "25 vacation days. (2023-01-05)" in answer and "30 vacation days. (2026-01-05)" in answer
+
+
 async def test_the_model_gets_both_editions_with_their_dates_and_paths(desk, model):
     await desk.start(HANDBOOKS, model=model)
     model.will("30 [1].")
@@ -174,6 +199,11 @@ async def test_two_countries_rules_are_both_kept_and_neither_is_called_old(desk)
         ("archive/service.md", "plant/service.md", True),
         ("meeting-rooms-2024.md", "meeting-rooms-2026.md", True),
         ("Annual report 2024.md", "Annual report 2026.md", False),
+        ("service-2024-v3.md", "service-2026-v1.md", True),
+        ("service_FY24.md", "service_FY26.md", True),
+        ("service.md", "service-new.md", True),
+        ("report_FY24.md", "report_FY26.md", False),
+        ("york/service.md", "new-york/service.md", False),
         ("pump-200.md", "pump-300.md", False),
         ("norway/service.md", "service.md", False),
         ("service.md", "norway/service.md", False),

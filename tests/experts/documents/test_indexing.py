@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import json
 import os
 import shutil
@@ -52,6 +53,40 @@ async def test_every_chunk_of_a_deleted_file_goes_from_the_answers_and_the_disk(
     assert (await desk.refresh()).summary == "2 files, 1 removed"
     assert await desk.found("vacation illness") == []
     assert not any(b"27 vacation" in path.read_bytes() for path in (desk.home / "data").rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(("code", "kept"), [(errno.EIO, ["it/password.txt"]), (errno.EACCES, [])])
+async def test_a_failing_subfolder_keeps_its_files_and_a_forbidden_one_does_not(desk, monkeypatch, code, kept):
+    await desk.start(POLICIES)
+    scan = os.scandir
+
+    def failing(path):
+        if path == desk.folder / "it":
+            raise OSError(code, os.strerror(code))
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", failing)
+    assert "it/: cannot be opened" in (await desk.refresh()).problems[0]
+    assert await desk.found("password") == kept
+
+
+async def test_an_empty_mount_point_keeps_the_index_and_an_emptied_folder_does_not(desk, monkeypatch):
+    await desk.start({"travel.md": POLICIES["travel.md"]})
+    (desk.folder / "travel.md").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr("askdesk.search.shelf.Shelf.device", lambda _: "another")
+        assert "mount its share" in (await desk.refresh()).problems[0]
+        assert await desk.found("hotel") == ["travel.md"]
+    assert (await desk.refresh()).summary == "0 files, 1 removed"
+
+
+async def test_an_exclude_that_matches_nothing_and_a_stray_quote_are_pointed_out(desk):
+    files = POLICIES | {"faq.csv": 'title,text\nDesks,Oak\nScreens,"27 inch\nChairs,Blue\n'}
+    report = await desk.start(files, exclude=["docs/it", "travel.md", "*.bak"])
+    assert report.problems == [
+        'exclude: the pattern "docs/it" matches no file, so it leaves nothing out',
+        "faq.csv: has a stray quotation mark in row 3, so later rows may have run into it",
+    ]
 
 
 async def test_a_moved_file_is_not_embedded_again(desk, provider):
