@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+NOTHING = "nothing"
+"""The detail of a briefing that found nothing."""
 MODEL_CALL = "model call"
 """The action of the step that follows each call of a model, by the brain or by an expert."""
 OUTAGE = "outage"

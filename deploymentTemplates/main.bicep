@@ -133,6 +133,19 @@ module platform 'modules/platform.bicep' = {
   }
 }
 
+module vault 'modules/vault.bicep' = {
+  name: '${name}-vault'
+  params: { name: unique, location: location, users: [botPrincipal, indexerPrincipal] }
+}
+
+// The Direct Line secret opens any of the page's conversations, so the job must not be able to read it.
+module botVault 'modules/vault.bicep' = {
+  name: '${name}-bot-vault'
+  params: { name: '${unique}b', location: location, users: [botPrincipal] }
+}
+
+var ownSecrets = map(secrets, it => union(it, { vaultUri: vault.outputs.uri }))
+
 var url = empty(publicUrl) ? 'https://${name}.${platform.outputs.domain}' : publicUrl
 
 module channels 'modules/channels.bicep' = {
@@ -144,7 +157,7 @@ module channels 'modules/channels.bicep' = {
     identityId: bot.id
     appId: bot.properties.clientId
     tenantId: bot.properties.tenantId
-    vaultName: platform.outputs.vaultName
+    vaultName: botVault.outputs.name
     secretName: directLineSecret.name
   }
 }
@@ -186,15 +199,14 @@ module host 'modules/host.bicep' = if (!empty(imageTag)) {
     location: location
     environmentId: platform.outputs.environmentId
     image: '${platform.outputs.registryServer}/askdesk:${imageTag}'
-    vaultUri: platform.outputs.vaultUri
     minInstances: minInstances
     maxInstances: maxInstances
     bot: {
       identityId: bot.id
       settings: union(sharedSettings, botSettings, settings)
-      secrets: concat([directLineSecret], secrets)
+      secrets: concat([union(directLineSecret, { vaultUri: botVault.outputs.uri })], ownSecrets)
     }
-    indexer: { identityId: indexer.id, settings: union(sharedSettings, indexerSettings, settings), secrets: secrets }
+    indexer: { identityId: indexer.id, settings: union(sharedSettings, indexerSettings, settings), secrets: ownSecrets }
   }
   dependsOn: [channels]
 }
@@ -203,4 +215,4 @@ output url string = url
 output appId string = bot.properties.clientId
 output botPrincipalId string = botPrincipal
 output registry string = platform.outputs.registryName
-output vault string = platform.outputs.vaultName
+output vault string = vault.outputs.name

@@ -15,7 +15,7 @@ from askdesk.channels.delivery.responder import Sent
 from askdesk.channels.feedback import Remarks
 from askdesk.channels.uploads import Uploads
 from askdesk.errors import Refused
-from askdesk.events import MODEL_CALL, Step
+from askdesk.events import MODEL_CALL, NOTHING, Step
 from askdesk.logs import message_log
 from askdesk.markdown import clip, escape
 from askdesk.state.conversation import Upload
@@ -135,10 +135,12 @@ def _named(file: str) -> str:
 
 
 def _audit(chat: Chat, sent: Sent | None, steps: list[Step]) -> None:
-    """An answer that was cut short may have shown something of any expert that took a step."""
+    """An answer that was cut short may have shown something of any expert that briefed the model."""
     who, channel = chat.asker.verified_id or chat.asker.id, chat.incoming.channel
-    used = sent.done.experts if sent else tuple(sorted({each.expert for each in steps if each.action != MODEL_CALL}))
-    fields, experts = {"user": who, "channel": channel, "experts": used}, ",".join(used) or "-"
+    briefed = sorted({it.expert for it in steps if it.action == "brief" and not it.failed and it.detail != NOTHING})
+    called = [each.expert for each in steps if each.action == "call"]  # Those that failed, and an agent's own, too.
+    used = tuple(dict.fromkeys([*(sent.done.experts if sent else briefed), *called]))
+    fields, experts = {"user": who, "channel": channel, "experts": used, "briefed": briefed}, ",".join(used) or "-"
     if sent is None:
         audit_log.info("Began to answer %r on %r with %s", who, channel, experts, extra=fields)
         return

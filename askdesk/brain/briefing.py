@@ -11,7 +11,7 @@ from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.panel import AnyExpert
 from askdesk.brain.ranker import shared_words
 from askdesk.errors import AskdeskError, ExpertError
-from askdesk.events import Status, Step
+from askdesk.events import NOTHING, Status, Step
 from askdesk.expert import Briefing, Expert, Turn
 from askdesk.logs import log_fault
 from askdesk.settings import Limits
@@ -100,4 +100,4 @@ class Briefings:
 def _describe(briefing: Briefing) -> str:
     if briefing.reply:
         return "answered with no model"
-    return "; ".join(passage.label for passage in briefing.passages) or briefing.text or "nothing"
+    return "; ".join(passage.label for passage in briefing.passages) or briefing.text or NOTHING

@@ -111,10 +111,14 @@ class Loop:
             draft.notes.rounds.append(Round(calls=calls, message=message if intact else None))
         elif completion.cut and draft.answer:
             yield from draft.say("*The answer was cut short: it reached the model's length limit.*")
+        if outage := completion.outage:
+            yield replace(
+                step, detail=outage, error=outage, elapsed_ms=completion.lost_ms, failed=True, first_text_ms=None
+            )
         if usage := message.usage_metadata:
             step = replace(step, input_tokens=usage["input_tokens"], output_tokens=usage["output_tokens"])
         detail = ", ".join(call.tool for call in calls) or "answer"
-        yield replace(step, detail=detail, elapsed_ms=_since(started), model=completion.model)
+        yield replace(step, detail=detail, elapsed_ms=_since(started) - completion.lost_ms, model=completion.model)
 
 
 def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from langchain_core.messages.ai import add_ai_message_chunks
 
 from askdesk.errors import ModelFailure
 from askdesk.models.backoff import Backoff
-from askdesk.models.failures import Filtered, Outage, Resting, explain
+from askdesk.models.failures import Filtered, NotCalled, Outage, Resting, explain
 from askdesk.models.meter import Meter
 from askdesk.settings import ModelSettings
 
@@ -25,6 +26,9 @@ class Completion:
     """It ran into the limit on its length."""
     model: str = ""
     """The name of the one that answered, which may be the fallback."""
+    outage: str = ""
+    lost_ms: int = 0
+    """If the fallback answered after a call to the first model had failed: how it failed, and after how long."""
 
 
 class ChatModel:
@@ -42,19 +46,23 @@ class ChatModel:
         """Text as it comes, then the whole."""
         if self.meter.resting:
             raise Resting(self.meter.resting)
-        begun = False
+        begun, started = False, time.monotonic()
         try:
             async with aclosing(self._attempt(messages, tools, may_call)) as pieces:
                 async for piece in pieces:
                     begun = True
                     yield piece
-        except Outage:
+        except Outage as failure:
             if begun or not self.fallback:
                 raise
+            outage = "" if isinstance(failure, NotCalled) else str(failure)
+            lost_ms = round((time.monotonic() - started) * 1000)
             plain = [_portable(each) if isinstance(each, AIMessage) else each for each in messages]
             async with aclosing(self.fallback.stream(plain, tools, may_call=may_call)) as pieces:
                 async for piece in pieces:
-                    yield piece if isinstance(piece, str) else replace(piece, message=_portable(piece.message))
+                    if isinstance(piece, Completion):
+                        piece = replace(piece, message=_portable(piece.message), outage=outage, lost_ms=lost_ms)
+                    yield piece
 
     async def _attempt(
         self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]], may_call: bool

@@ -7,7 +7,7 @@ from dataclasses import replace
 from askdesk.errors import StoreError
 from askdesk.settings import Settings
 from askdesk.state.opening import open_blobs, open_records
-from askdesk.state.store import Conflict, Record, Store, Unavailable
+from askdesk.state.store import Conflict, Record, Store
 from cli.checks.finding import Finding
 
 _KIND = "doctor"
@@ -21,7 +21,7 @@ async def store(settings: Settings) -> Finding:
         async with open_records(settings) as records:
             sound = await _swaps(records.store)
     except StoreError as error:
-        reach = "check AZURE_COSMOSDB_ENDPOINT, and the account's firewall" if isinstance(error, Unavailable) else ""
+        reach = "" if ": " in str(error) else "check AZURE_COSMOSDB_ENDPOINT, and the account's firewall"
         return Finding("fail", str(error), reach if cosmos else f"make {settings.data} a folder that can be written")
     if not sound:
         return Finding("fail", "a record was not read back as it was written", "set the consistency level to Strong")

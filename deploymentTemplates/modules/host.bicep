@@ -3,11 +3,10 @@ param name string
 param location string
 param environmentId string
 param image string
-param vaultUri string
 param minInstances int
 param maxInstances int
 
-@description('Its identityId, its settings, and the secrets that it gets, as { variable, name }.')
+@description('Its identityId, its settings, and the secrets that it gets, as { variable, name, vaultUri }.')
 param bot object
 @description('The same for the job.')
 param indexer object
@@ -21,7 +20,7 @@ var containers = [
     registries: [{ server: split(image, '/')[0], identity: each.identityId }]
     secrets: map(
       each.secrets,
-      it => { name: it.name, keyVaultUrl: '${vaultUri}secrets/${it.name}', identity: each.identityId }
+      it => { name: it.name, keyVaultUrl: '${it.vaultUri}secrets/${it.name}', identity: each.identityId }
     )
     env: concat(
       map(items(each.settings), it => { name: it.key, value: string(it.value) }),

@@ -1,4 +1,4 @@
-// What the app and its job run on, and where their image and their secrets are.
+// What the app and its job run on, and where their image is.
 @minLength(5)
 param name string
 param location string
@@ -48,34 +48,7 @@ resource pulling 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
   }
 ]
 
-resource vault 'Microsoft.KeyVault/vaults@2023-07-01' = {
-  name: name
-  location: location
-  properties: {
-    tenantId: tenant().tenantId
-    sku: { family: 'A', name: 'standard' }
-    enableRbacAuthorization: true
-  }
-}
-
-resource reading 'Microsoft.Authorization/roleAssignments@2022-04-01' = [
-  for user in users: {
-    name: guid(vault.id, user)
-    scope: vault
-    properties: {
-      principalId: user
-      principalType: 'ServicePrincipal'
-      roleDefinitionId: subscriptionResourceId(
-        'Microsoft.Authorization/roleDefinitions',
-        roles['Key Vault Secrets User']
-      )
-    }
-  }
-]
-
 output environmentId string = environment.id
 output domain string = environment.properties.defaultDomain
 output registryName string = registry.name
 output registryServer string = registry.properties.loginServer
-output vaultName string = vault.name
-output vaultUri string = vault.properties.vaultUri

@@ -68,6 +68,18 @@ def test_each_identity_has_only_the_roles_that_it_needs_each_on_one_resource():
     ]
 
 
+def test_each_host_can_read_the_vaults_that_it_is_pointed_to_and_the_job_not_that_of_direct_line():
+    deployment = Deployment(USUAL)
+    readable = {(who, scope.rpartition("/")[2]) for who, _, scope in deployment.grants() if "/vaults/" in scope}
+    needed = {
+        (who, re.match(r"https://(\w+)", secret["keyVaultUrl"])[1])
+        for who, host in [("askdesk-bot", "containerApps"), ("askdesk-indexer", "jobs")]
+        for secret in deployment.one(host)["properties"]["configuration"]["secrets"]
+    }
+    direct_line = deployment.one("secrets")["name"].partition("/")[0]
+    assert readable == needed and [who for who, vault in readable if vault == direct_line] == ["askdesk-bot"]
+
+
 def test_no_service_takes_a_key_and_the_one_secret_goes_only_to_the_vault():
     deployment = Deployment(USUAL)
     for kind in ("databaseAccounts", "searchServices", "accounts"):
@@ -130,7 +142,8 @@ def test_names_keep_to_azures_rules_and_none_is_used_twice(name):
         "containerApps": r"[a-z][a-z0-9-]{1,31}",
         "jobs": r"[a-z][a-z0-9-]{1,31}",
     }
-    assert [kind for kind, rule in rules.items() if not re.fullmatch(rule, deployment.one(kind)["name"])] == []
+    for kind, rule in rules.items():
+        assert {bool(re.fullmatch(rule, each["name"])) for each in deployment.all(kind)} == {True}, kind
     assert len({each["id"] for each in deployment.resources}) == len(deployment.resources)
 
 

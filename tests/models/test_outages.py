@@ -57,7 +57,8 @@ async def test_the_second_model_takes_over_in_the_middle_of_a_turn(desk, model, 
     model.will(call("docs", query="hotel"), DOWN, "Yes.")
     second.will("180 [1].")
     assert (await desk.ask("What may a room cost?")).text == "180 [1]."
-    assert [step.model for step in desk.steps if step.model] == ["openai:scripted", "openai:local"]
+    calls = [(step.model, step.failed) for step in desk.steps if step.model]
+    assert calls == [("openai:scripted", False), ("openai:scripted", True), ("openai:local", False)]
     assert desk.steps[-1].first_text_ms is not None
     assert (await desk.ask("Sure?")).text == "Yes."
     assert desk.brain.tokens_spent == 330

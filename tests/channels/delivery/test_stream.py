@@ -129,6 +129,15 @@ async def test_an_answer_that_is_stopped_is_audited_too(office, caplog):
     assert line.message.startswith("Began to answer") and line.experts == ("notes",)
 
 
+async def test_the_audit_names_an_expert_that_failed_and_one_that_briefed_but_was_not_cited(office, caplog):
+    caplog.set_level("INFO", "askdesk.audit")
+    await office.open(f'{NOTES}\n[experts.clerk]\nkind = "clerk"')
+    office.model.will(call("clerk", do="break"), "It is 27 days.")
+    await office.ask("How much leave?")
+    (line,) = [each for each in caplog.records if each.name == "askdesk.audit"]
+    assert (line.experts, line.briefed) == (("clerk",), ["notes"])
+
+
 async def test_saying_stop_closes_the_stream_and_drops_what_waits(office):
     await office.open()
     paused(office)
