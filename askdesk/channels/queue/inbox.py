@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
-from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -40,7 +39,6 @@ class Inbox:
         self._lanes = lanes
         self._load = load
         self._turns = turns
-        self._doors: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._just_told: TTLCache[tuple[str, str], bool] = TTLCache(100_000, 5)
 
     async def accept(self, incoming: Incoming, line: Line | None = None) -> bool:
@@ -90,7 +88,7 @@ class Inbox:
                 conversation.begin_next()
 
         # One at a time, or writes that collide and are tried again would change places.
-        async with self._doors.setdefault(incoming.key, asyncio.Lock()):
+        async with self._lanes.door(incoming.key):
             await self._instances.revive()
             with self._lanes.new_lease() as lease:
                 conversation = await self._records.update(Conversation, incoming.key, store)

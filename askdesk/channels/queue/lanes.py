@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -61,6 +62,7 @@ class Lanes:
         self._running: dict[str, asyncio.Task[None]] = {}
         self._stopped: TTLCache[str, bool] = TTLCache(100_000, 60)
         self._callers: dict[str, _Caller] = {}
+        self._doors: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._tidying: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._suspects = {attempt: asyncio.Semaphore(most) for attempt, most in _SIDE_BY_SIDE.items()}
@@ -72,6 +74,10 @@ class Lanes:
 
     def holds(self, lease: str) -> bool:
         return lease in self._workers or lease in self._offered
+
+    def door(self, conversation: str) -> asyncio.Lock:
+        """Held while an activity is added to its inbox, or dropped from it."""
+        return self._doors.setdefault(conversation, asyncio.Lock())
 
     @contextmanager
     def new_lease(self) -> Iterator[str]:
@@ -166,10 +172,10 @@ class Lanes:
 
     async def _take(self, record: Conversation) -> Conversation:
         entry, conversation = record.inbox[0], OpenConversation(self._records, record)
-        caller = self._callers.get(entry.id)
-        if entry.direct and not caller:  # It was never acknowledged, so a resend must count as new.
-            conversation.edit(lambda it: setattr(it, "seen", [each for each in it.seen if each != entry.id]))
-        elif entry.id not in self._stopped:
+        if entry.direct and await self._drop_unawaited(entry, conversation):
+            return conversation.now
+        if entry.id not in self._stopped:
+            caller = self._callers.get(entry.id)
             # In a task of its own, which "stop" cancels without cancelling the lane.
             self._running[entry.id] = turn = asyncio.create_task(self._turn(entry, conversation, caller))
             try:
@@ -186,6 +192,15 @@ class Lanes:
             tidying = self.spawn(self._turns.tidy(conversation.now))
             tidying.add_done_callback(lambda _: self._tidying.discard(record.key))
         return conversation.now
+
+    async def _drop_unawaited(self, entry: Accepted, conversation: OpenConversation) -> bool:
+        """It was never acknowledged, so a resend must count as new, also one that comes meanwhile."""
+        async with self.door(conversation.now.key):
+            if entry.id in self._callers:
+                return False
+            conversation.edit(lambda it: setattr(it, "seen", [each for each in it.seen if each != entry.id]))
+            await conversation.end_turn(entry.id)
+            return True
 
     async def _turn(self, entry: Accepted, conversation: OpenConversation, caller: _Caller | None) -> None:
         line = caller.line if caller else None

@@ -6,6 +6,7 @@ from askdesk.channels.delivery import typing
 from askdesk.channels.queue import lanes, watch
 from askdesk.channels.queue.lanes import MOST_ATTEMPTS
 from askdesk.errors import StoreError
+from askdesk.state.conversation import OpenConversation
 from askdesk.state.store import Record, Unavailable
 from tests.fakes.model import Say, call
 from tests.office import CLERK, GROUP, NOTES, until
@@ -185,7 +186,14 @@ async def test_a_damaged_record_keeps_neither_the_bot_from_starting_nor_others_f
     assert "27 days" in (await office.ask("How much leave?"))["text"] and "damaged is damaged" in caplog.text
 
 
-async def test_a_caller_that_waits_for_replies_and_is_cut_off_gets_them_when_it_sends_again(office):
+async def test_a_caller_that_waits_for_replies_and_is_cut_off_gets_them_when_it_sends_again(office, monkeypatch):
+    end_turn = OpenConversation.end_turn
+
+    async def slowly(*arguments):
+        await asyncio.sleep(0.3)  # So that the resend comes while the restarted bot is dropping the first.
+        await end_turn(*arguments)
+
+    monkeypatch.setattr(OpenConversation, "end_turn", slowly)
     await office.open(QUIET)
     held(office, "never")
     activity = office.activity("one", deliveryMode="expectReplies")
