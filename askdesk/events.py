@@ -1,5 +1,6 @@
 """What the brain yields during a turn. The terminal and each channel's renderer consume the same events."""
 
+import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +35,10 @@ class Passage:
     """Where the reader can open the original. Without one, the bot may serve the file by a signed link."""
     restricted: bool = False
     """Limited to some users, so it never gets a link that the bot signs."""
+
+    @property
+    def source_and_page(self) -> str:
+        return f"{self.source}, page {self.page}" if self.page else self.source
 
     @property
     def label(self) -> str:
@@ -81,6 +86,11 @@ class Step:
     """For a model call that wrote any, how long its first text took."""
     error: str = ""
     """The kind of failure, from a fixed set. Unlike `detail`, it never holds anyone's words."""
+
+
+def since(started: float) -> int:
+    """For a step's `elapsed_ms`, from a reading of `time.monotonic`."""
+    return round((time.monotonic() - started) * 1000)
 
 
 @dataclass(frozen=True)

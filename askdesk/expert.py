@@ -148,6 +148,12 @@ class Tool:
         """Build it once: making the schema takes longer than the rest of a turn's own work."""
         return cls(name, description, schema_of(arguments))
 
+    @property
+    def schema(self) -> dict[str, Any]:
+        """As a model is offered it."""
+        described = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": described}
+
 
 class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:

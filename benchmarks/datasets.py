@@ -4,13 +4,13 @@ import json
 import sys
 
 from askdesk.asker import Asker
-from tests.needs import ROOT
+from tests.needs import DATA
 
 MEMBER = Asker("benchmark", member=True)
 
 
 def data(name):
-    path = ROOT.parent / "shared" / "data" / name
+    path = DATA / name
     if not path.exists():
         sys.exit(f"Skipped: this needs the data set ../shared/data/{name}")
     return path

@@ -18,7 +18,7 @@ from askdesk.brain.leader import Leader
 from askdesk.brain.notes import Asked, Notes, OpenCall, Round
 from askdesk.brain.team import Team
 from askdesk.errors import ExpertError
-from askdesk.events import Question, Step, Text
+from askdesk.events import Step, Text
 from askdesk.expert import ExpertSettings, Progress, Refreshed, Reply, Tool, Turn, Work
 from askdesk.markdown import clip, without_code
 from askdesk.programs.interpreter import Interpreter
@@ -131,13 +131,10 @@ class GraphExpert(Leader[ProgramSettings]):
                 yield event
         call.result = "\n".join(f"Asked: {clip(q, 200)} Reply: {clip(a, 200)}" for q, a in run.chat) or "It ran."
         if asking := run.asking:
-            said = list(draft.reply(asking.expert, asking.said)) if asking.said else []
-            asked = list(draft.say(asking.question))
-            draft.question = Question(self.name, "".join(each.text for each in asked).strip(), asking.choices)
             call.asked = Asked(
                 expert=self.name, question=asking.question, choices=asking.choices, state=run.model_dump(mode="json")
             )
-            for text in said + asked:
+            for text in draft.ask(self.name, asking):
                 yield text
 
     def _run(self, library: Library, turn: Turn, asked: Asked | None) -> Run | None:

@@ -10,11 +10,12 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 ROOT = Path(__file__).parent.parent
+DATA = ROOT.parent / "shared" / "data"
 
 
 def shared_data(name):
     """A path in the public data sets, which are not part of the repository."""
-    path = ROOT.parent / "shared" / "data" / name
+    path = DATA / name
     if not path.exists():
         pytest.skip(f"needs the data set ../shared/data/{name}")
     return path

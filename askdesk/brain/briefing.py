@@ -11,7 +11,7 @@ from askdesk.brain.concurrency import side_by_side
 from askdesk.brain.panel import AnyExpert
 from askdesk.brain.ranker import shared_words
 from askdesk.errors import AskdeskError, ExpertError
-from askdesk.events import NOTHING, Status, Step
+from askdesk.events import NOTHING, Status, Step, since
 from askdesk.expert import Briefing, Expert, Turn
 from askdesk.logs import log_fault
 from askdesk.settings import Limits
@@ -94,7 +94,7 @@ class Briefings:
         except Exception as error:
             self.failed[expert.name] = explain_fault(expert, error)
             step = Step(expert.name, "brief", self.failed[expert.name], failed=True, error=type(error).__name__)
-        yield replace(step, elapsed_ms=round((time.monotonic() - started) * 1000))
+        yield replace(step, elapsed_ms=since(started))
 
 
 def _describe(briefing: Briefing) -> str:

@@ -22,7 +22,7 @@ from askdesk.brain.offer import FINDER, Offer
 from askdesk.brain.panel import AnyExpert
 from askdesk.brain.team import Team
 from askdesk.errors import ExpertError, Feedback
-from askdesk.events import Status, Step
+from askdesk.events import Status, Step, since
 from askdesk.expert import Notice, Outcome, Pause, Reply, Result, Turn, Work
 from askdesk.markdown import clip, unescape, without_code
 from askdesk.settings import did_you_mean
@@ -111,7 +111,7 @@ class Toolbox:
             call.result, kind = f"Error: {_explain(expert, error)}", type(error).__name__
         tool = "" if call.tool == expert.name else call.tool
         detail = f"{tool} {json.dumps(call.arguments, ensure_ascii=False)} {call.result}".strip()
-        yield Step(expert.name, "call", detail, round((time.monotonic() - started) * 1000), bool(kind), error=kind)
+        yield Step(expert.name, "call", detail, since(started), bool(kind), error=kind)
 
     def _record(self, call: OpenCall, expert: str, outcome: Outcome) -> None:
         draft, call.expert = self._draft, expert

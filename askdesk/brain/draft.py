@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from askdesk.brain.guard import Guard, looks_like_a_link
 from askdesk.brain.links import Links
-from askdesk.brain.notes import Notes
-from askdesk.events import MODEL_CALL, Citation, Done, Question, Step, Table, Text
+from askdesk.brain.notes import Asked, Notes
+from askdesk.events import MODEL_CALL, Citation, Done, Question, Step, Table, Text, since
 from askdesk.expert import Notice, Reply
 
 _MOST_CITATIONS = 20  # Teams refuses a message with more.
@@ -79,6 +79,13 @@ class Draft:
         self.suggestions = reply.suggestions or self.suggestions
         yield from self.say(self.notes.adopt(reply.text, reply.passages))
 
+    def ask(self, expert: str, asked: Asked) -> list[Text]:
+        """End on a question, after what its expert had to say first. `expert` is the one that gets the reply."""
+        said = list(self.reply(asked.expert, asked.said)) if asked.said else []
+        question = list(self.say(asked.question))
+        self.question = Question(expert, "".join(each.text for each in question).strip(), asked.choices)
+        return said + question
+
     def count(self, event: object) -> None:
         if isinstance(event, Step) and event.action == MODEL_CALL:
             self._model_calls.append(event)
@@ -95,7 +102,7 @@ class Draft:
             model_calls=len(self._model_calls),
             input_tokens=sum(step.input_tokens for step in self._model_calls),
             output_tokens=sum(step.output_tokens for step in self._model_calls),
-            elapsed_ms=round((time.monotonic() - self._started) * 1000),
+            elapsed_ms=since(self._started),
             unanswered=self.unanswered,
         )
 

@@ -1,21 +1,20 @@
 """The loop: call the model, run the tools that it asks for, and repeat until there is an answer."""
 
-import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from dataclasses import replace
 
 from langchain_core.messages import AIMessage, HumanMessage
 
 from askdesk.brain.calling import Toolbox
 from askdesk.brain.draft import Draft
+from askdesk.brain.model_call import ModelCall
 from askdesk.brain.notes import OpenCall, Round
 from askdesk.brain.prompt import Prompt, template
 from askdesk.errors import ModelFailure
-from askdesk.events import MODEL_CALL, Question, Status, Step, Text
+from askdesk.events import Status, Step, Text
 from askdesk.expert import Notice, Reply
 from askdesk.models.chat import ChatModel, Completion
-from askdesk.models.failures import NotCalled, TooLong
+from askdesk.models.failures import TooLong
 
 _MOST_SQUEEZE = 2
 _NOT_JSON = "the arguments were not a JSON object. Call the tool again."
@@ -55,11 +54,7 @@ class Loop:
         """The rest of the answer, if the round's experts have paused or ended the turn."""
         draft = self._draft
         if (held := draft.notes.held_up()) and held.asked:
-            said = list(draft.reply(held.asked.expert, held.asked.said)) if held.asked.said else []
-            texts = list(draft.say(held.asked.question))
-            guarded = "".join(each.text for each in texts).strip()
-            draft.question = Question(held.asked.expert, guarded, held.asked.choices)
-            return said + texts
+            return draft.ask(held.asked.expert, held.asked)
         calls = draft.notes.rounds[-1].calls
         outcomes = [(call.expert, self._toolbox.outcomes.get(call.id, call.reply)) for call in calls]
         replies = [(expert, outcome) for expert, outcome in outcomes if isinstance(outcome, Reply)]
@@ -71,8 +66,7 @@ class Loop:
 
     async def _ask_model(self, *, may_call: bool) -> AsyncGenerator[Step | Text]:
         draft, tools = self._draft, self._toolbox.offer.schemas
-        started, written, rounds = time.monotonic(), len(draft.text), len(draft.notes.rounds)
-        step = Step("model", MODEL_CALL, model=self._model.settings.name)
+        call, written, rounds = ModelCall(self._model), len(draft.text), len(draft.notes.rounds)
         while True:
             messages = self._prompt.messages(draft.notes, tools, squeeze=self._squeeze)
             if not may_call:
@@ -80,18 +74,16 @@ class Loop:
             try:
                 async with aclosing(self._model.stream(messages, tools, may_call=may_call)) as stream:
                     async for piece in stream:
-                        if isinstance(piece, str) and step.first_text_ms is None:
-                            step = replace(step, first_text_ms=_since(started))
+                        if isinstance(piece, str):
+                            call.heard_text()
                         for event in (
-                            draft.write(piece) if isinstance(piece, str) else self._take(piece, step, started, may_call)
+                            draft.write(piece) if isinstance(piece, str) else self._take(piece, call, may_call)
                         ):
                             yield event
                 break
             except ModelFailure as failure:
-                if not isinstance(failure, NotCalled):
-                    yield replace(
-                        step, detail=str(failure), error=str(failure), elapsed_ms=_since(started), failed=True
-                    )
+                for step in call.failed(failure):
+                    yield step
                 if not isinstance(failure, TooLong) or self._squeeze == _MOST_SQUEEZE:
                     raise
                 self._squeeze += 1
@@ -101,7 +93,7 @@ class Loop:
                 "reached its length limit (max_tokens) before it had an answer" if cut else "gave no answer"
             )
 
-    def _take(self, completion: Completion, step: Step, started: float, may_call: bool) -> Iterator[Step | Text]:
+    def _take(self, completion: Completion, model_call: ModelCall, may_call: bool) -> Iterator[Step | Text]:
         draft, message = self._draft, completion.message
         yield from draft.end_paragraph()
         # LangChain mends arguments that were cut off, and half a query can run and give a wrong figure.
@@ -111,14 +103,7 @@ class Loop:
             draft.notes.rounds.append(Round(calls=calls, message=message if intact else None))
         elif completion.cut and draft.answer:
             yield from draft.say("*The answer was cut short: it reached the model's length limit.*")
-        if outage := completion.outage:
-            yield replace(
-                step, detail=outage, error=outage, elapsed_ms=completion.lost_ms, failed=True, first_text_ms=None
-            )
-        if usage := message.usage_metadata:
-            step = replace(step, input_tokens=usage["input_tokens"], output_tokens=usage["output_tokens"])
-        detail = ", ".join(call.tool for call in calls) or "answer"
-        yield replace(step, detail=detail, elapsed_ms=_since(started) - completion.lost_ms, model=completion.model)
+        yield from model_call.ended(completion, ", ".join(call.tool for call in calls) or "answer")
 
 
 def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:
@@ -132,7 +117,3 @@ def _calls_of(message: AIMessage, round_number: int) -> list[OpenCall]:
         for place, call in enumerate(calls):
             call.id = f"call_{round_number}_{place}"
     return calls
-
-
-def _since(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)

@@ -39,10 +39,7 @@ class Offer:
     def schemas(self) -> list[dict[str, Any]]:
         tools = [tool for tool in self._tools if tool.name in self._shown] + ([FINDER] if self.crowded else [])
         tools += [ASK] if self.may_ask else []
-        return [
-            {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
-            for t in tools
-        ]
+        return [tool.schema for tool in tools]
 
     def hides(self, expert: AnyExpert) -> bool:
         return self.crowded and all(self.owners[name] is not expert for name in self._shown)

@@ -74,7 +74,7 @@ class Remarks:
 
 def _sources(sent: Sent, attached: Collection[str]) -> list[str]:
     passages = [citation.passage for citation in sent.done.citations]
-    used = [(it.expert, it.source + (f", page {it.page}" if it.page else "")) for it in passages]
+    used = [(it.expert, it.source_and_page) for it in passages]
     used += [(table.expert, " ".join(table.query.split())) for table in sent.done.tables]
     named = ("a dropped file" if expert in attached else clip(f"{expert}: {what}", 500) for expert, what in used)
     return list(dict.fromkeys(named))

@@ -1,6 +1,5 @@
 """An owner's cases, and the file that holds them."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -18,7 +17,7 @@ from pydantic import (
 
 from askdesk.asker import Asker
 from askdesk.errors import ConfigError
-from askdesk.settings import ModelSettings, Section, Settings, did_you_mean
+from askdesk.settings import ModelSettings, Section, Settings, did_you_mean, read_tables
 
 
 def _listed(value: Any) -> Any:
@@ -124,17 +123,6 @@ def read_suite(path: Path, settings: Settings) -> Suite:
     if problem := next(_problems(suite, settings.experts), None):
         raise ConfigError(f"{path.name}: {problem}")
     return suite
-
-
-def read_tables(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path.name}: is not UTF-8 text: save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path.name}: is not valid TOML: {error}") from None
 
 
 def _problems(suite: Suite, experts: Collection[str]) -> Iterator[str]:

@@ -87,7 +87,7 @@ def _of_sources(checks: Checks, answers: Sequence[Answered]) -> Iterator[Verdict
         right = any(
             (not source or f"/{it.source}".endswith(f"/{source}")) and checks.page in (None, it.page) for it in cited
         )
-        listed = dict.fromkeys(f"{it.source}, page {it.page}" if it.page else it.source for it in cited)
+        listed = dict.fromkeys(it.source_and_page for it in cited)
         yield _verdict("source", right, f"it cited {'; '.join(listed) or 'nothing'}")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from askdesk.errors import ConfigError
-from askdesk.evaluation.cases import read_tables
 from askdesk.evaluation.checks import as_read
 from askdesk.markdown import clip
+from askdesk.settings import read_tables
 from askdesk.state.feedback import Remark
 
 

@@ -109,9 +109,7 @@ def _describe(answered: Answered) -> TurnReport:
         message=answered.message,
         answer=done.text,
         experts=list(done.experts),
-        sources=[
-            f"{it.source}, page {it.page}" if it.page else it.source for it in (c.passage for c in done.citations)
-        ],
+        sources=[each.passage.source_and_page for each in done.citations],
         queries=[table.query for table in done.tables],
         steps=[each.brief for each in steps_taken([answered])],
         not_carried_out=[f"{each.expert}: {each.detail}" for each in answered.steps if each.action == WITHHELD],

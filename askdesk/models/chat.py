@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, mess
 from langchain_core.messages.ai import add_ai_message_chunks
 
 from askdesk.errors import ModelFailure
+from askdesk.events import since
 from askdesk.models.backoff import Backoff
 from askdesk.models.failures import Filtered, NotCalled, Outage, Resting, explain
 from askdesk.models.meter import Meter
@@ -56,7 +57,7 @@ class ChatModel:
             if begun or not self.fallback:
                 raise
             outage = "" if isinstance(failure, NotCalled) else str(failure)
-            lost_ms = round((time.monotonic() - started) * 1000)
+            lost_ms = since(started)
             plain = [_portable(each) if isinstance(each, AIMessage) else each for each in messages]
             async with aclosing(self.fallback.stream(plain, tools, may_call=may_call)) as pieces:
                 async for piece in pieces:

@@ -132,11 +132,9 @@ class Consultation:
         async with aclosing(self._brief(self._turn(f"{stage.run.objective}\n{stage.render(self._step)}"))) as events:
             async for event in events:
                 yield event
-        described = [{"name": it.name, "description": it.description, "parameters": it.parameters} for it in tools]
-        schemas = [{"type": "function", "function": each} for each in described]
         inference = Inference(stage, self._step, "expert")
         briefing = self._briefings.found[self._expert.name].text
-        async with aclosing(inference.run(tools=schemas, briefing=briefing)) as thinking:
+        async with aclosing(inference.run(tools=[tool.schema for tool in tools], briefing=briefing)) as thinking:
             async for event in thinking:
                 yield event
         if not inference.calls:

@@ -1,10 +1,8 @@
 """The one model call of a step."""
 
 import json
-import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from string import Template
@@ -13,10 +11,10 @@ from typing import Any
 from askdesk.brain.elements import as_data, element
 from askdesk.brain.notes import OpenCall
 from askdesk.errors import ModelFailure
-from askdesk.events import MODEL_CALL, OUTAGE, Status, Step, Text
+from askdesk.events import OUTAGE, Status, Step, Text
 from askdesk.markdown import clip
 from askdesk.programs.run import Entry, Halt
-from askdesk.programs.stage import Stage, since
+from askdesk.programs.stage import Stage
 from askdesk.programs.steps import Action, Decision
 from askdesk.programs.templates import as_text
 
@@ -42,33 +40,32 @@ class Inference:
     async def run(
         self, *, aloud: bool = False, tools: Sequence[dict[str, Any]] = (), briefing: str = ""
     ) -> AsyncGenerator[Status | Step | Text]:
-        stage, started = self._stage, time.monotonic()
+        stage = self._stage
         if not stage.team.model:
             raise Halt("it needs a language model, and I have none")
         from langchain_core.messages import HumanMessage, SystemMessage
 
-        from askdesk.models.failures import NotCalled
+        from askdesk.brain.model_call import ModelCall
 
-        step = Step("model", MODEL_CALL, self._step.id, model=stage.team.model.settings.name)
+        model_call = ModelCall(stage.team.model)
         messages = [SystemMessage(self._system()), HumanMessage(self._latest(briefing))]
         yield Status(stage.expert, f"{self._step.purpose.rstrip('.')}…")
         try:
             async with aclosing(stage.team.model.stream(messages, tools)) as stream:
                 async for piece in stream:
-                    if isinstance(piece, str) and step.first_text_ms is None:
-                        step = replace(step, first_text_ms=since(started))
+                    if isinstance(piece, str):
+                        model_call.heard_text()
                     for text in stage.draft.write(piece) if aloud and isinstance(piece, str) else ():
                         yield text
         except ModelFailure as failure:
-            if not isinstance(failure, NotCalled):
-                yield replace(step, detail=str(failure), error=str(failure), elapsed_ms=since(started), failed=True)
+            for step in model_call.failed(failure):
+                yield step
             yield Step("model", OUTAGE, failure.sentence, failed=True)
             raise Halt(failure.sentence) from None
         assert not isinstance(piece, str)
         message = piece.message
-        if usage := message.usage_metadata:
-            step = replace(step, input_tokens=usage["input_tokens"], output_tokens=usage["output_tokens"])
-        yield replace(step, elapsed_ms=since(started), model=piece.model)
+        for step in model_call.ended(piece, self._step.id):
+            yield step
         self.text = message.text.strip()
         self.calls = [
             OpenCall(id=f"call_{place}", tool=call["name"], arguments=call["args"])

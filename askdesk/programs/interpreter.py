@@ -10,7 +10,7 @@ from askdesk.brain.confirmation import is_confirmation, is_yes
 from askdesk.brain.history import without_citations
 from askdesk.brain.notes import Asked
 from askdesk.brain.quoting import NOT_FOUND
-from askdesk.events import OUTAGE, Step, Table, Text
+from askdesk.events import OUTAGE, Step, Table, Text, since
 from askdesk.markdown import ADDRESS, clip, escape, unescape
 from askdesk.programs import asking, templates
 from askdesk.programs.consulting import Consultation
@@ -18,7 +18,7 @@ from askdesk.programs.deciding import label_in
 from askdesk.programs.inference import Inference
 from askdesk.programs.library import ASK_USER, SPEAK, UPDATE_OBJECTIVE, Library
 from askdesk.programs.run import FINISH, STEP, Cancelled, Entry, Frame, Halt, Taken, Value
-from askdesk.programs.stage import Doing, Stage, since
+from askdesk.programs.stage import Doing, Stage
 from askdesk.programs.steps import START, Action, AnyStep, Control, Decision, Program, as_label
 
 # The prompt file of each tool that only thinks, and the key of its output.

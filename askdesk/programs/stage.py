@@ -1,6 +1,5 @@
 """What the steps of one run work with."""
 
-import time
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
@@ -29,7 +28,3 @@ class Stage:
         variables = {"objective": self.run.objective, "asker": {"name": asker.name, "email": asker.email}}
         own = {name: known[name].for_templates() for name in step.var_in if name in known}
         return templates.render(template_of(step), variables | own, asker.locale, write)
-
-
-def since(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)

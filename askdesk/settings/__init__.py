@@ -1,6 +1,6 @@
 """`askdesk.toml`: its tables, how it is read, and how a mistake in it is reported."""
 
-from askdesk.settings.loading import CONFIG_NAME, load_settings, read_environment
+from askdesk.settings.loading import CONFIG_NAME, load_settings, read_environment, read_tables
 from askdesk.settings.section import ExistingPath, Folder, Section, did_you_mean
 from askdesk.settings.tables import Limits, ModelSettings, Settings
 
@@ -15,4 +15,5 @@ __all__ = [
     "did_you_mean",
     "load_settings",
     "read_environment",
+    "read_tables",
 ]

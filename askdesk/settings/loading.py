@@ -18,7 +18,7 @@ _FROM_THE_HOST = {
     "ASKDESK_PUBLIC_URL": ("server", "public_url"),
     "ASKDESK_DIRECT_LINE_SECRET": ("webchat", "direct_line_secret"),
 }
-"""What only a deployment knows, so that the config that ran on a laptop runs there unchanged."""
+"""What only a deployment knows, for a config that leaves these keys out."""
 
 
 def read_environment(folder: Path) -> dict[str, str]:
@@ -36,7 +36,8 @@ def load_settings(config: Path | None, *, home: Path | None = None) -> Settings:
     home = home or base
     origin = config.name if config else CONFIG_NAME
     environment = read_environment(home)
-    tables = _expand(_parse(config) if config else {}, environment, f"{origin}: ")
+    written = read_tables(config, "no such file (askdesk init writes one)") if config else {}
+    tables = _expand(written, environment, f"{origin}: ")
     if name := environment.get("ASKDESK_MODEL"):
         ModelSettings.read({"name": name}, where="ASKDESK_MODEL: ", base=base, environment=environment)
         if isinstance(model := tables.setdefault("model", {}), dict):
@@ -53,19 +54,18 @@ def load_settings(config: Path | None, *, home: Path | None = None) -> Settings:
     )
 
 
-def _parse(config: Path) -> dict[str, Any]:
+def read_tables(path: Path, if_missing: str = "") -> dict[str, Any]:
     try:
-        return tomllib.loads(config.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        raise ConfigError(f"{config}: no such file (askdesk init writes one)") from None
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise ConfigError(f"{config}: {error.strerror}") from None
+        missing = isinstance(error, FileNotFoundError) and if_missing
+        raise ConfigError(f"{path}: {missing or error.strerror}") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{config.name}: is not UTF-8 text: save it as UTF-8") from None
+        raise ConfigError(f"{path.name}: is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         backslash = re.search(r"Unescaped|hex value", str(error))
         hint = ": write a Windows path with forward slashes, or in 'single quotes'" if backslash else ""
-        raise ConfigError(f"{config.name}: is not valid TOML: {error}{hint}") from None
+        raise ConfigError(f"{path.name}: is not valid TOML: {error}{hint}") from None
 
 
 def _expand(value: Any, environment: Mapping[str, str], where: str) -> Any:

@@ -6,7 +6,6 @@ Tokens are counted with SmolLM2's tokenizer, which is downloaded from Hugging Fa
 """
 
 import asyncio
-import json
 import re
 import tempfile
 import time
@@ -18,9 +17,9 @@ from tokenizers import Tokenizer
 
 from askdesk.brain.offer import Offer
 from askdesk.expert import Tool, Turn
+from benchmarks import datasets
 from experts.arguments import tool_name
 from tests.desk import ADA, Desk
-from tests.needs import shared_data
 
 
 def lists(briefing, names):
@@ -28,13 +27,13 @@ def lists(briefing, names):
 
 
 async def open_api(desk, file, embeddings):
-    table = f"kind = 'openapi'\nspec = '{shared_data(f'openapi/{file}')}'\nbase_url = 'http://127.0.0.1'"
+    table = f"kind = 'openapi'\nspec = '{datasets.data(f'openapi/{file}')}'\nbase_url = 'http://127.0.0.1'"
     await desk.open(f"[bot]\nembeddings = '{embeddings}'\n[experts.api]\n{table}", None)
     return desk.expert("api")
 
 
 async def loading(desk):
-    for entry in map(json.loads, shared_data("openapi/index.jsonl").read_text(encoding="utf-8").splitlines()):
+    for entry in datasets.rows("openapi/index.jsonl"):
         api = await open_api(desk, entry["file"], "none")
         print(f"{entry['file']}: {len(api.operations)} of {entry['operations']} operations load")
 
@@ -77,7 +76,7 @@ class Pool:
 
 
 async def tools(desk, embeddings):
-    rows = [json.loads(line) for line in shared_data("bfcl/questions.jsonl").read_text(encoding="utf-8").splitlines()]
+    rows = datasets.rows("bfcl/questions.jsonl")
     pool, answerable = Pool(rows), [row for row in rows if row["expected_calls"]]
     await desk.open(f"[bot]\nembeddings = '{embeddings}'", None)
     missed, times = [], []

@@ -17,27 +17,28 @@ from shutil import copy
 
 import pytest
 
-from askdesk.evaluation.cases import Case, read_tables
+from askdesk.evaluation.cases import Case
 from askdesk.evaluation.report import Report, Verdict
 from askdesk.evaluation.runner import Runner
+from askdesk.settings import read_tables
+from benchmarks.datasets import data
 from cli.scoreboard import show_report
 from tests.desk import Desk
 from tests.experts.company import write_company
 from tests.fakes.api import FakeApi
 from tests.fakes.web import FakeSearch, FakeSite, SiteResolver, pretend_public
 from tests.mediawiki import mediawiki
-from tests.needs import shared_data
 
 SPECS = {"discord": "discord-3.1.json", "kraken": "kraken.json", "museum": "museum-3.1.yaml"}
 PATIENCE = "[limits]\nbriefing_seconds = 120\ntool_seconds = 6000\nturn_seconds = 6000"
 
 
 def contoso(home):
-    copy(shared_data("chinook/chinook.sqlite"), home)
+    copy(data("chinook/chinook.sqlite"), home)
     return f"""
 [experts.docsearch]
 kind = "documents"
-path = '{shared_data("contoso/documents")}'
+path = '{data("contoso/documents")}'
 description = "Benefits, the handbook and job roles"
 [experts.sqlsearch]
 kind = "sql"
@@ -62,7 +63,7 @@ async def open_sources(stack, folder):
 
     def apis(home):
         table = "[experts.{}]\nkind = 'openapi'\nspec = '{}'\nbase_url = '{}'\n"
-        return "".join(table.format(name, shared_data(f"openapi/{it}"), empty.url) for name, it in SPECS.items())
+        return "".join(table.format(name, data(f"openapi/{it}"), empty.url) for name, it in SPECS.items())
 
     bots = {"composing": company, "direct": direct, "texting": company, "apis": apis, "contoso": contoso}
     return bots, SiteResolver(site)

@@ -3,6 +3,7 @@ import pytest
 from askdesk.models import backoff
 from tests.fakes.model import Fail, FakeModel, Say, call
 from tests.manual import example
+from tests.programs.writing import FLOW, inferred, write_line
 
 CONFIG = """
 [experts.docs]
@@ -62,6 +63,17 @@ async def test_the_second_model_takes_over_in_the_middle_of_a_turn(desk, model, 
     assert desk.steps[-1].first_text_ms is not None
     assert (await desk.ask("Sure?")).text == "Yes."
     assert desk.brain.tokens_spent == 330
+
+
+async def test_a_programs_step_tells_of_the_model_that_was_passed_over_too(desk, model):
+    write_line(desk.folder, inferred("Speak", "Greet them"))
+    async with FakeModel() as second:
+        await desk.open(FLOW, example("models.md", "A second model", swap={"http://127.0.0.1:8080": second.url}))
+        model.will(DOWN)
+        second.will("Hello.")
+        assert (await desk.ask("@flow begin")).text == "Hello."
+    calls = [(step.model, step.failed) for step in desk.steps if step.model]
+    assert calls == [("openai:scripted", True), ("openai:local", False)]
 
 
 async def test_when_both_fail_the_sources_are_quoted(desk, model, second):

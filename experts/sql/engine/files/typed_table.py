@@ -51,7 +51,8 @@ def _keep_only_data(database: duckdb.DuckDBPyConnection, sheet: Sheet, spelling:
     unlabelled = _sample(database, sheet, [each.row for each in suspects if each.label])
     readings = choose_readings(sheet, unlabelled, spelling)
     subtotals = totals.take_unlabelled_subtotals(database, suspects, readings)
-    suspects = [each for each in suspects if each.row not in {it.row for it in subtotals}]
+    taken = {each.row for each in subtotals}
+    suspects = [each for each in suspects if each.row not in taken]
     dropped = [*subtotals, *totals.confirm_totals(database, suspects, readings)]
     totals.drop_rows(database, [each.row for each in dropped])
     notes = [
