@@ -13,7 +13,7 @@ from jsonschema import Draft6Validator
 from tests.fakes.server import FakeServer
 from tests.needs import ROOT
 
-STOPPED = "Content stream was canceled by user"
+STOPPED = "Content stream was cancelled by user."  # As the service spells it, and not its documentation.
 TIMED_OUT = "Content stream finished due to exceeded streaming time."
 NOT_ALLOWED = "Content stream is not allowed"
 COMPLETED = "Content stream is not allowed on an already completed streamed message"

@@ -183,7 +183,7 @@ class Stream:
     def _note(self, rejected: Rejected) -> None:
         """A time-out, a refusal and a press on Stop share one code, and differ only in their message."""
         self._closed = True
-        if "canceled" in rejected.message.lower():
+        if "cancel" in rejected.message.lower():  # Teams writes "cancelled", and its documentation "canceled".
             self.stopped = True
             self._on_stop()
         else:
