@@ -12,11 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.alias_generators import to_camel
 
 from askdesk.channels.incoming import TEAMS, Account, Dropped, Incoming, Thumb
+from askdesk.channels.teams_html import REPLY, emoji_in, quotes_in, with_addresses
 from askdesk.markdown import clip
 
 MOST_BYTES = 1_000_000
 _TEAMS_FILE = "application/vnd.microsoft.teams.file.download.info"
-_REPLY = "schema.skype.com/Reply"
+_TEAMS_EMOJI = re.compile(r"https://statics\.(\w+\.)?teams\.")
+"""Each emoji of a message comes as an attached image from there."""
 _MOST_QUOTED = 4000
 
 Short = Annotated[str, Field(max_length=1000)]
@@ -96,6 +98,10 @@ class _Activity(Content):
     attachments: list[_Attachment] = Field(default_factory=list)
     delivery_mode: Short = ""
 
+    def html_copy(self) -> str:
+        copies = (each.content for each in self.attachments if each.content_type == "text/html")
+        return next((each for each in copies if isinstance(each, str)), "")
+
 
 def read_content(body: bytes) -> Content:
     try:
@@ -170,12 +176,13 @@ def _teams_text(activity: _Activity) -> str:
             text = before + (after if before.strip() else re.sub(r"^(\s|&nbsp;)*[,:]", "", after))
     text = re.sub(r"<at\b[^<>]{0,100}>([^<>]{0,200})</at>", r"\1", text)
     text = re.sub(r"<quoted\b[^<>]{0,200}>", "", text)
-    if _REPLY in text:
+    if REPLY in text:
         before, _, rest = text.partition("<blockquote")
         text = before + rest.partition("</blockquote>")[2]
     # Teams writes these as entities even in plain text. Others, as in "?a=1&copy=2", are what the asker typed.
     text = re.sub(r"&(?:amp|lt|gt|quot|nbsp|#39|#160);", lambda found: html.unescape(found[0]), text)
-    return text.replace("\xa0", " ")
+    text, markup = text.replace("\xa0", " ").strip(), activity.html_copy()
+    return with_addresses(text, markup) if text else emoji_in(markup)
 
 
 def _quoted(activity: _Activity) -> str:
@@ -184,26 +191,17 @@ def _quoted(activity: _Activity) -> str:
         for each in activity.entity("quotedReply")
     ]
     if not any(words for _, words in quotes):
-        copies = (each.content for each in activity.attachments if each.content_type == "text/html")
-        markup = next((each for each in (*copies, activity.text) if isinstance(each, str) and _REPLY in each), "")
-        quotes = _quotes_in(markup[:50_000]) if markup else []
+        markup = next((each for each in (activity.html_copy(), activity.text) if REPLY in each), "")
+        quotes = quotes_in(markup) if markup else []
     return clip("\n".join(f"{who}: {words}" if who else words for who, words in quotes if words), _MOST_QUOTED)
-
-
-def _quotes_in(markup: str) -> list[tuple[str, str]]:
-    from selectolax.lexbor import LexborHTMLParser
-
-    quotes = []
-    for block in LexborHTMLParser(markup).css(f'blockquote[itemtype$="{_REPLY}"]'):
-        who, words = block.css_first('[itemprop="mri"]'), block.css_first('[itemprop="preview"]') or block
-        quotes.append((who.text().strip() if who else "", " ".join(words.text(separator=" ").split())))
-    return quotes
 
 
 def _dropped(attachment: _Attachment) -> Dropped | None:
     if attachment.content_type == _TEAMS_FILE:
         return Dropped(name=attachment.name, url=text_at(attachment.content, "downloadUrl")[:8000])
     if not attachment.content_url or attachment.content_type.startswith("application/vnd.microsoft.card"):
+        return None
+    if _TEAMS_EMOJI.match(attachment.content_url):
         return None
     name = attachment.name or ("image" if attachment.content_type.startswith("image/") else "file")
     return Dropped(name=name, content_type=attachment.content_type, url=attachment.content_url[:8000])
