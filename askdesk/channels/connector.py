@@ -13,7 +13,7 @@ from yarl import URL
 
 from askdesk.channels.access.registration import SignInFailed, Tokens
 from askdesk.channels.incoming import WEB_CHAT, Incoming
-from askdesk.channels.line import Line, Rejected
+from askdesk.channels.line import Line, Rejected, retry_after
 from askdesk.channels.wire import text_at
 from askdesk.state.webchat import Wire
 
@@ -53,9 +53,8 @@ class Connector:
         if response.status == 401 and self._tokens:
             log.error(_UNAUTHORIZED)
         if response.status >= 300:
-            wait = response.headers.get("Retry-After", "")
             code, message = text_at(reply, "error", "code"), text_at(reply, "error", "message")
-            raise Rejected(response.status, code, message, int(wait) if wait.isdecimal() else 0)
+            raise Rejected(response.status, code, message, retry_after(response.headers))
         return reply
 
 

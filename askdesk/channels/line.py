@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
 from askdesk.state.webchat import Wire
@@ -35,6 +35,12 @@ class Rejected(Exception):
         return self.status == 413 or "too large" in self.message.lower()
 
 
+def retry_after(headers: Mapping[str, str] | None) -> int:
+    """The seconds that a service asks to be left alone for."""
+    written = headers.get("Retry-After", "") if headers else ""
+    return int(written) if written.isdecimal() else 0
+
+
 class Line(ABC):
     """Both methods raise `Rejected`."""
 
@@ -58,9 +64,9 @@ class BufferLine(Line):
         return ""
 
 
-async def persistently(request: Callable[[], Awaitable[T]], *, least_wait: float = 0) -> T:
-    """Repeat a request for as long as the failure may pass: about a minute, or longer if the channel asks."""
-    deadline = time.monotonic() + _PATIENCE
+async def persistently(request: Callable[[], Awaitable[T]], *, least_wait: float = 0, seconds: float = _PATIENCE) -> T:
+    """Repeat a request while the failure may pass: for about a minute, or as the service asks, within `seconds`."""
+    deadline = time.monotonic() + seconds
     for attempt in range(_ATTEMPTS - 1):
         try:
             return await request()

@@ -21,7 +21,7 @@ audience = "public"
 pages = {{ opening = "We open at nine." }}
 [experts.payroll]
 kind = "notes"
-groups = ["{PAYROLL.upper()}", "a host site's group"]
+groups = ["{PAYROLL.upper()}", "a host site's group", "payroll-clerks-northern-europe-group"]
 pages = {{ salary = "The director earns 99." }}
 [experts.board]
 kind = "notes"
@@ -124,6 +124,14 @@ async def test_wrong_credentials_are_logged_at_the_start_with_what_to_fix(office
     assert "a-wrong-secret" not in caplog.text
 
 
+async def test_an_answer_waits_out_an_outage_of_entra_id_which_is_not_blamed_on_the_secret(office, caplog):
+    await office.register()
+    office.entra.faults["token"] = [400] * 6
+    await office.open(model=None)
+    assert "27 days" in (await office.ask("How much leave?"))["text"]
+    assert "gave no token (400)" in caplog.text and "MicrosoftAppPassword" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("environment", "message"),
     [
@@ -193,6 +201,14 @@ async def test_when_graph_fails_groups_are_closed_the_asker_is_told_and_it_is_no
     assert "could not check which groups" in registered.teams.texts[0]
     registered.entra.down.clear()
     assert await experts_of(registered) == ["notes", "faq", "payroll"]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+async def test_when_graph_is_busy_it_is_asked_again(registered, status):
+    registered.entra.groups[object_id("ada")] = [PAYROLL]
+    registered.entra.faults["graph"] = [status] * 2
+    assert await experts_of(registered) == ["notes", "faq", "payroll"]
+    assert len(registered.teams.messages) == 1
 
 
 async def test_when_the_roster_fails_the_asker_is_a_visitor_and_is_told(registered):

@@ -119,6 +119,20 @@ async def test_a_file_that_cannot_be_used_is_named_with_the_reason_and_no_answer
     assert not (await office.conversations())[0].uploads
 
 
+async def test_a_download_that_is_throttled_is_tried_again(office):
+    await office.open(KEYWORDS, model=None)
+    office.teams.download_faults = [429, 503]
+    assert "Fridays" in (await office.ask(QUESTION, attachments=file(office, "rota.txt", ROTA)))["text"]
+
+
+async def test_an_image_that_teams_does_not_hand_over_at_once_is_tried_again(office):
+    await office.register()
+    await office.open("")
+    office.teams.download_faults = [403]
+    office.model.will("It is red.")
+    assert (await office.ask(attachments=image(office)))["text"] == "It is red."
+
+
 async def test_a_name_cannot_leave_the_folder(office):
     await office.open(KEYWORDS, model=None)
     assert "Fridays" in (await office.ask(QUESTION, attachments=file(office, "../..\\..\\rota.txt", ROTA)))["text"]

@@ -35,6 +35,8 @@ class FakeEntra(FakeServer):
         self.groups = {}
         self.graph_calls = 0
         self.down = set()
+        self.faults = {"token": [], "graph": []}
+        """Statuses for the next requests."""
         self.direct_line = {}
         self.app.router.add_get("/metadata", self._metadata)
         self.app.router.add_get("/keys", self._keys)
@@ -65,6 +67,9 @@ class FakeEntra(FakeServer):
     async def _token(self, request):
         form = await request.post()
         self.token_requests.append((request.match_info["tenant"], form["scope"]))
+        if self.faults["token"]:
+            error = {"error": "temporarily_unavailable", "error_description": "AADSTS90033: A transient error."}
+            return web.json_response(error, status=self.faults["token"].pop(0))
         if (form["client_id"], form["client_secret"], form["grant_type"]) != (APP_ID, PASSWORD, "client_credentials"):
             error = {"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret provided."}
             return web.json_response(error, status=401)
@@ -90,6 +95,8 @@ class FakeEntra(FakeServer):
             or not 0 < len(list(map(uuid.UUID, asked))) <= 20
         ):
             self.violations.append("Graph takes its own token, and up to 20 GUIDs")
+        if self.faults["graph"]:
+            return web.Response(status=self.faults["graph"].pop(0), headers={"Retry-After": "0"})
         if "graph" in self.down:
             raise web.HTTPForbidden
         return web.json_response(

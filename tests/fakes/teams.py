@@ -97,6 +97,8 @@ class FakeTeams(FakeServer):
         self.roster_calls = 0
         self.files = {}
         self.downloads = []
+        self.download_faults = []
+        """Statuses for the next downloads."""
         self.token = None
         self.refuse = lambda activity: None
         """Return a `Refusal` to play a fault."""
@@ -235,6 +237,8 @@ class FakeTeams(FakeServer):
 
     async def _file(self, request):
         self.downloads.append((request.path, request.headers.get("Authorization")))
+        if self.download_faults:
+            return web.Response(status=self.download_faults.pop(0))
         content = self.files.get(request.path)
         if isinstance(content, str):
             raise web.HTTPFound(content)

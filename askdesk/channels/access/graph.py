@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import aiohttp
 
-from askdesk.channels.access.registration import Tokens
+from askdesk.channels.access.registration import GUID, Tokens
 
 _GROUPS_A_CALL = 20
 
@@ -20,7 +20,7 @@ class Graph:
 
     async def check(self, user: str, groups: frozenset[str]) -> frozenset[str]:
         # A host site's groups may have any name, and Graph refuses a whole call for one that is no GUID.
-        ids = sorted(group for group in groups if len(group) == 36 and group.count("-") == 4)
+        ids = sorted(filter(GUID.fullmatch, groups))
         calls = [self._check(user, ids[at : at + _GROUPS_A_CALL]) for at in range(0, len(ids), _GROUPS_A_CALL)]
         return frozenset(group.lower() for found in await asyncio.gather(*calls) for group in found)
 

@@ -9,10 +9,11 @@ import aiohttp
 from cachetools import TTLCache
 
 from askdesk.asker import Asker
+from askdesk.channels.access.graph import Graph
 from askdesk.channels.access.microsoft import Microsoft
 from askdesk.channels.access.registration import SignInFailed
 from askdesk.channels.incoming import TEAMS, Incoming
-from askdesk.channels.line import Rejected, persistently
+from askdesk.channels.line import Rejected, persistently, retry_after
 from askdesk.channels.wire import text_at
 from askdesk.state.webchat import PageUser
 
@@ -20,8 +21,11 @@ log = logging.getLogger(__name__)
 
 _KNOWN_SECONDS = 300
 _PATIENCE = 8
+_GRAPH_RETRY_SECONDS = 3
 _NO_ROSTER = "I could not check with Teams who you are, so for now I can use only what is open to everyone."
 _NO_GROUPS = "I could not check which groups you are in, so for now I leave out what is limited to a group."
+
+_GRAPH_DENIED = ": the bot needs the application permissions GroupMember.Read.All and User.ReadBasic.All"
 
 
 @dataclass(frozen=True)
@@ -96,15 +100,21 @@ class Members:
         return Standing(True, object_id.lower(), text_at(entry, "email") or principal)
 
     async def _with_groups(self, standing: Standing) -> Standing:
-        if not (standing.member and self.groups and self._graph):
+        if not (standing.member and self.groups and (graph := self._graph)):
             return standing
         try:
             async with asyncio.timeout(_PATIENCE):
-                return replace(standing, groups=await self._graph.check(standing.verified_id, self.groups))
-        except (aiohttp.ClientError, SignInFailed, TimeoutError, ValueError, KeyError) as error:
-            log.warning(
-                "Graph did not give a user's groups (%s): the bot needs the application permissions "
-                "GroupMember.Read.All and User.ReadBasic.All",
-                getattr(error, "status", type(error).__name__),
-            )
+                groups = await persistently(lambda: self._ask(graph, standing), seconds=_GRAPH_RETRY_SECONDS)
+        except (Rejected, SignInFailed, TimeoutError) as error:
+            fix = _GRAPH_DENIED if isinstance(error, Rejected) and error.status in (401, 403) else ""
+            log.warning("Graph did not give a user's groups (%s)%s", str(error) or "no reply in time", fix)
             return replace(standing, doubt=_NO_GROUPS)
+        return replace(standing, groups=groups)
+
+    async def _ask(self, graph: Graph, standing: Standing) -> frozenset[str]:
+        try:
+            return await graph.check(standing.verified_id, self.groups)
+        except aiohttp.ClientResponseError as error:
+            raise Rejected(error.status, retry_after=retry_after(error.headers)) from None
+        except (aiohttp.ClientError, ValueError, KeyError) as error:
+            raise Rejected(0, message=type(error).__name__) from None

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TYPES = {name.lower(): name for name in ("SingleTenant", "UserAssignedMSI", "MultiTenant")}
-_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RENEW_SECONDS = 240
 
 
@@ -46,7 +46,7 @@ class Registration:
             raise ConfigError(f'MicrosoftAppType: no type "{written}"{fix}')
         if kind != "MultiTenant" and not tenant:
             raise ConfigError(f"MicrosoftAppTenantId: is not set, and a {kind} bot needs it")
-        if tenant and not _GUID.fullmatch(tenant.lower()):
+        if tenant and not GUID.fullmatch(tenant.lower()):
             raise ConfigError("MicrosoftAppTenantId: should be the Directory (tenant) ID, a GUID, and not a domain")
         if kind != "UserAssignedMSI" and not password:
             raise ConfigError(f"MicrosoftAppPassword: is not set, and a {kind} bot needs its client secret")
@@ -118,10 +118,13 @@ class Tokens:
         if self._registration.type == "UserAssignedMSI":
             fix = "check that the identity whose client id is MicrosoftAppId is assigned to this host"
             return SignInFailed(f"The managed identity gave no token: {fix}", lasting=False)
-        if code := re.search(r"AADSTS\d+", str(error)):
+        # Entra ID's own outages and throttling have such a code too.
+        passing = getattr(error, "status_code", 0) not in (400, 401, 403) or "temporarily_unavailable" in str(error)
+        if not passing and (code := re.search(r"AADSTS\d+", str(error))):
             return SignInFailed(
                 f"Entra ID refused the bot's credentials ({code[0]}): check MicrosoftAppId, MicrosoftAppTenantId and "
                 "MicrosoftAppPassword, which is the secret's value, not its id, and may have expired",
                 lasting=True,
             )
-        return SignInFailed(f"{self._cloud.authority} gave no token ({type(error).__name__})", lasting=False)
+        why = getattr(error, "status_code", None) or type(error).__name__
+        return SignInFailed(f"{self._cloud.authority} gave no token ({why})", lasting=False)
