@@ -46,8 +46,9 @@ resource directLine 'Microsoft.BotService/botServices/channels@2022-09-15' = {
           isEnabled: true
           isV1Enabled: false
           isV3Enabled: true
-          isSecureSiteEnabled: true
-          trustedOrigins: [url]
+          // With enhanced authentication, the secret cannot resume a conversation, and each reload would lose it.
+          // It guards sign-in cards and the sender's id, and the bot relies on neither.
+          isSecureSiteEnabled: false
         }
       ]
     }

@@ -104,9 +104,11 @@ async def test_the_job_indexes_and_the_app_answers_in_teams_reading_every_settin
 
         await ask(azure, http, "List the orders")
         assert [name async for name in azure.files.list_blob_names()], "the CSV is in Blob Storage"
-        await http.post("/chat/session", json={}, raise_for_status=True)
         [site] = azure.deployment.all("channels")[1]["properties"]["properties"]["sites"]
-        assert [each["trustedOrigins"] for each in azure.entra.direct_line.values()] == [site["trustedOrigins"]]
+        azure.entra.enhanced_authentication = site["isSecureSiteEnabled"]
+        first = await (await http.post("/chat/session", json={})).json()
+        reloaded = await (await http.post("/chat/session", json={"browser": first["browser"]})).json()
+        assert reloaded["resume"] == first["conversation"]
         for probe in azure.deployment.one("containerApps")["properties"]["template"]["containers"][0]["probes"]:
             assert (await http.get(probe["httpGet"]["path"])).status == 200
 

@@ -38,6 +38,7 @@ class FakeEntra(FakeServer):
         self.faults = {"token": [], "graph": []}
         """Statuses for the next requests."""
         self.direct_line = {}
+        self.enhanced_authentication = False
         self.app.router.add_get("/metadata", self._metadata)
         self.app.router.add_get("/keys", self._keys)
         self.app.router.add_post("/{tenant}/oauth2/v2.0/token", self._token)
@@ -116,6 +117,8 @@ class FakeEntra(FakeServer):
         return self._grant(request, conversation)
 
     async def _reconnect(self, request):
+        if self.enhanced_authentication:  # It then wants a token that names the user, which the secret does not.
+            return web.json_response({"error": {"code": "MissingProperty", "message": "Missing user ID"}}, status=400)
         if request.match_info["id"] not in self.direct_line:
             raise web.HTTPNotFound
         return self._grant(request, request.match_info["id"])

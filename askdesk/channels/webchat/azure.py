@@ -47,9 +47,11 @@ class AzureDirectLine:
             ) as response:
                 reply = await response.json()
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            why = getattr(error, "status", type(error).__name__)
             if method == "POST":
-                why = getattr(error, "status", type(error).__name__)
                 log.error("%s gave no token (%s): check webchat.direct_line_secret", self._url, why)
+            elif why == 400:
+                log.warning("A conversation was not resumed: turn off the Direct Line site's enhanced authentication")
             return None
         conversation, token = text_at(reply, "conversationId"), text_at(reply, "token")
         return (conversation, token) if conversation and token and token != self._secret else None

@@ -256,6 +256,14 @@ async def test_on_azures_direct_line_the_conversation_says_who_is_asking_and_not
     assert "27 days" not in (await office.ask("Leave?", chat=stranger.session["conversation"], **sender))["text"]
 
 
+async def test_with_enhanced_authentication_a_reload_starts_afresh_and_the_log_says_why(office, caplog):
+    await open_on_azure(office)
+    office.entra.enhanced_authentication = True
+    await Client(office).begin(user_token=vouch())
+    assert (await Client(office).begin(user_token=vouch())).session["resume"] is None
+    assert "enhanced authentication" in caplog.text
+
+
 async def test_a_wrong_direct_line_secret_is_named_in_the_log(office, caplog):
     await open_on_azure(office, "wrong")
     assert (await Client(office).call("POST", "/chat/session", json={}))[0] == 502
