@@ -144,9 +144,9 @@ def _dialogs(
     microsoft: Microsoft,
     telemetry: Telemetry,
 ) -> Router:
-    async def forget(user: str) -> None:
+    async def forget(user: str) -> bool:
         await attachments.forget(user)
-        await forget_user(user, records, blobs)
+        return await forget_user(user, records, blobs)
 
     downloads = Downloads(brain.settings, microsoft.session, microsoft.connector)
     uploads = Uploads(brain.settings, blobs, downloads, SUFFIXES)

@@ -19,9 +19,15 @@ _DONE = (
     "Thumbs, and questions that found no source, are kept with no name."
 )
 
+_PARTLY = (
+    "I have deleted your preferences, your files and your history, except in a shared chat whose record I cannot read. "
+    "Please tell my owner, and say **forget me** again once that is mended."
+)
+_RELOAD = " Reload this page to go on."
+
 
 class ForgetMe(ChatDialog):
-    def __init__(self, forget: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(self, forget: Callable[[str], Awaitable[bool]]) -> None:
         super().__init__()
         self._forget = forget
 
@@ -47,6 +53,8 @@ class ForgetMe(ChatDialog):
         if dialog_context.active_dialog.state["until"] < time.time():
             await say(dialog_context, "I asked that a while ago, so nothing was deleted. Say **forget me** again.")
         else:
-            await asyncio.shield(self._forget(chat.asker.id))  # A "stop" must not leave it half done.
-            await say(dialog_context, _DONE)
+            whole = await asyncio.shield(self._forget(chat.asker.id))  # A "stop" must not leave it half done.
+            # On Azure's Direct Line, the record of whose conversation this is has gone too.
+            unknown = chat.incoming.page_user and chat.incoming.via == "channel"
+            await say(dialog_context, (_DONE if whole else _PARTLY) + (_RELOAD if unknown else ""))
         return await dialog_context.end_dialog(True)

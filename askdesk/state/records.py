@@ -31,6 +31,10 @@ class Unstorable(StoreError):
     """What the record holds is at fault, so it is no use to try again."""
 
 
+class Unreadable(StoreError):
+    """The record is damaged, or in a newer askdesk's format."""
+
+
 class Stored(BaseModel):
     """A kind of record. Every field has a default, so that a record that is not there reads as an empty one."""
 
@@ -86,19 +90,21 @@ class Records:
         record = await self._try(lambda: self.store.get(model.kind, key))
         return _read(model, record) if record else model(key=key)
 
-    async def find(
-        self, model: type[R], *, user: str | None = None, pending: bool = False, readable: bool = False
-    ) -> list[R]:
+    async def find(self, model: type[R], *, pending: bool = False, readable: bool = False) -> list[R]:
         """With `readable`, one that is damaged or too new is logged and left out."""
         found = []
-        for record in await self._try(lambda: self.store.find(model.kind, user=user, pending=pending)):
+        for record in await self._try(lambda: self.store.find(model.kind, pending=pending)):
             try:
                 found.append(_read(model, record))
-            except StoreError as error:
+            except Unreadable as error:
                 if not readable:
                     raise
                 log.error("%s", error)
         return found
+
+    async def about(self, model: type[Stored], user: str) -> list[Record]:
+        """Those that hold something about the user, unread, and so whatever their format."""
+        return await self._try(lambda: self.store.find(model.kind, user=user))
 
     async def save(self, value: Stored) -> None:
         """Raises `Conflict` if it was written since it was read."""
@@ -172,10 +178,10 @@ def _body(value: Stored) -> str:
 
 def _read(model: type[R], record: Record) -> R:
     if record.version > model.version:
-        raise StoreError(f"a {record.kind} record has format {record.version}, from a newer askdesk: upgrade askdesk")
+        raise Unreadable(f"a {record.kind} record has format {record.version}, from a newer askdesk: upgrade askdesk")
     try:
         value = model.model_validate_json(record.body)
     except ValidationError:  # Its message would put what people wrote in the log.
-        raise StoreError(f"the {record.kind} record {record.key} is damaged") from None
+        raise Unreadable(f"the {record.kind} record {record.key} is damaged") from None
     value.key, value.etag = record.key, record.etag
     return value

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from dialogs import forget
 from tests.channels.webchat.client import Client
 from tests.fakes.teams import buttons
@@ -19,6 +21,23 @@ async def test_once_confirmed_nothing_of_theirs_is_left_on_disk_and_others_keep_
     assert [word for word in (b"axolotl", b"marmot", b"wombat", b"okapi") if word in left] == [b"okapi"]
     await office.server.records.store.sweep()  # The confirming message itself goes with the next sweep.
     assert b"Ada Lind" not in office.stored()
+
+
+async def test_after_a_rollback_all_goes_but_a_newer_record_that_others_are_in_and_the_asker_is_told(office):
+    await office.open()
+    office.model.always = "Noted."
+    await office.ask("My marmot is ill", chat="a:another")
+    await office.ask("My wombat is ill", chat=GROUP)
+    await office.ask("My okapi is ill", chat=GROUP, user="ben")
+    store = office.server.records.store
+    for record in await store.find("conversation"):
+        await store.put(replace(record, version=2))
+    await office.ask("remember that I keep axolotls")
+    await office.ask("My quokka is ill")
+    await office.ask("forget me")
+    assert "except in a shared chat" in (await office.ask("yes"))["text"]
+    words, left = (b"axolotl", b"marmot", b"quokka", b"wombat", b"okapi"), office.stored()
+    assert [word for word in words if word in left] == [b"wombat", b"okapi"]
 
 
 async def test_on_the_page_the_transcript_and_the_files_go_too(office):

@@ -256,6 +256,15 @@ async def test_on_azures_direct_line_the_conversation_says_who_is_asking_and_not
     assert "27 days" not in (await office.ask("Leave?", chat=stranger.session["conversation"], **sender))["text"]
 
 
+async def test_on_azures_direct_line_whoever_is_forgotten_is_told_to_reload_and_then_starts_afresh(office):
+    await open_on_azure(office)
+    ada = await Client(office).begin(user_token=vouch())
+    place = {"chat": ada.session["conversation"], "channelId": "directline"}
+    await office.ask("forget me", **place)
+    assert (await office.ask("yes", **place))["text"].endswith("Reload this page to go on.")
+    assert (await Client(office).begin(user_token=vouch())).session["resume"] is None
+
+
 async def test_with_enhanced_authentication_a_reload_starts_afresh_and_the_log_says_why(office, caplog):
     await open_on_azure(office)
     office.entra.enhanced_authentication = True
