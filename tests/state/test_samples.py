@@ -88,8 +88,9 @@ async def test_every_sample_is_read_with_nothing_lost(environment, tmp_path):
             model, records = KINDS[item["kind"]], Records(store)
             value = await records.load(model, item["key"])
             assert written(value) == json.loads(item["body"])
+            assert value in await records.find(model, pending=value.pending())
             for user in value.users():
-                assert value in await records.find(model, user=user, pending=value.pending())
+                assert value.key in [each.key for each in await records.about(model, user)]
 
 
 def test_so_are_the_activities_and_the_pauses_inside_a_conversation():
