@@ -81,6 +81,10 @@ class Responder:
             if stream:
                 await stream.abandon()
 
+    @property
+    def _shown(self) -> str:
+        return self._stream.shown if self._stream else ""
+
     async def _follow(self, events: AsyncGenerator[Event], steps: list[Step]) -> Done:
         working: dict[str, str] = {}
         try:
@@ -118,7 +122,7 @@ class Responder:
     async def _compose(self, done: Done, asker: Asker) -> Part:
         origin = self._incoming.origin
         return Part(
-            self._renderer.text(done.text),
+            self._renderer.text(done.text, shown=self._shown),
             tuple(Source(it.number, it.passage, self._links.to_source(it.passage, origin)) for it in done.citations),
             tuple([await self._card(table, asker) for table in done.tables]),
             done.question.choices if done.question else done.suggestions,
@@ -145,7 +149,7 @@ class Responder:
         if stream:
             await stream.settle()
         await self.stop_typing()
-        parts = deque(into_messages(whole, self._renderer, stream.shown if stream else 0))
+        parts = deque(into_messages(whole, self._renderer, len(self._shown)))
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while parts:
             part = parts.popleft()
@@ -163,7 +167,7 @@ class Responder:
                 if rejected.status != 400 and not rejected.too_large:
                     raise
                 log.warning("The channel refused a message (%s), so it is sent in a simpler form", rejected)
-                instead = simpler(part, rejected, self._renderer, stream.shown if stream else 0)
+                instead = simpler(part, rejected, self._renderer, len(self._shown))
                 if not instead and not (stream and stream.open):
                     raise
                 if not instead and stream:

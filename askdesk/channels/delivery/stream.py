@@ -49,9 +49,9 @@ class Stream:
         return bool(self.id) and not self._closed
 
     @property
-    def shown(self) -> int:
-        """How many characters the final message must begin with."""
-        return len(self._sent) if self.open and not self._void else 0
+    def shown(self) -> str:
+        """What the final message must begin with."""
+        return self._sent if self.open and not self._void else ""
 
     def add(self, markdown: str, *, notice: bool = False) -> None:
         """A notice waits for the answer's first words as a status does, or it would take their slot."""
@@ -132,7 +132,8 @@ class Stream:
     async def _send_news(self) -> None:
         self._read = len(self._markdown)
         if self._markdown:
-            text = self._renderer.text(self._markdown[: self._pace.most_characters], finished=False).rstrip()
+            so_far = self._markdown[: self._pace.most_characters]
+            text = self._renderer.text(so_far, finished=False, shown=self._sent).rstrip()
             if len(text) <= len(self._sent):
                 return
         else:

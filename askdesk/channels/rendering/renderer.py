@@ -67,8 +67,8 @@ class Renderer:
     pace: Pace | None = None
     most_characters = 20_000
 
-    def text(self, markdown: str, *, finished: bool = True) -> str:
-        """Markdown as the channel can show it. While unfinished, more text only ever adds to the result."""
+    def text(self, markdown: str, *, finished: bool = True, shown: str = "") -> str:
+        """Markdown as the channel can show it. It agrees with `shown`, which is what a stream has sent of it."""
         return markdown
 
     def message(self, part: Part) -> Wire:

@@ -32,8 +32,8 @@ class TeamsRenderer(Renderer):
             # A status takes the one slot of its second, so it is sent only for a wait that is already long.
             self.pace = Pace(interval=1, status_after=2, seconds=settings.stream_seconds, most_characters=10_000)
 
-    def text(self, markdown: str, *, finished: bool = True) -> str:
-        return for_teams(markdown, finished=finished)
+    def text(self, markdown: str, *, finished: bool = True, shown: str = "") -> str:
+        return for_teams(markdown, finished=finished, shown=shown)
 
     def body(self, part: Part) -> str:
         return part.text

@@ -43,6 +43,15 @@ async def test_first_words_go_out_while_the_model_writes_and_the_end_carries_the
     assert [each["position"] for each in citations(answer)] == [1]
 
 
+async def test_an_underlined_heading_is_bold_unless_the_stream_has_shown_it(office):
+    await office.open()
+    go_on = asyncio.Event()
+    office.model.will(Say(["Your leave ", go_on, "days\n===\n27.\n\nHotels\n===\n180."]))
+    await finish(office, go_on)
+    (answer,) = office.teams.messages
+    assert (stream_type(answer), answer["text"]) == ("final", "Your leave days\n\n27.\n\n**Hotels**\n\n180.")
+
+
 async def test_text_that_the_content_filter_then_blocks_is_replaced(office):
     await office.open()
     go_on = asyncio.Event()
