@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 
 from botbuilder.dialogs import DialogContext
@@ -50,19 +50,12 @@ class Ask(ChatDialog):
 
     async def run(self, dialogs: DialogContext, chat: Chat) -> None:
         conversation = chat.conversation
-        fresh, notices = await self._take_files(chat)
-        uploads = list(conversation.now.uploads) if chat.asker.member else []
-        if not any(not each.image_type for each in conversation.now.uploads):
-            await self._attachments.drop(chat.incoming.key)
+        has_files = chat.incoming.files or conversation.now.uploads  # Another instance may have read the older ones.
         async with AsyncExitStack() as stack:
-            try:
-                attached = await stack.enter_async_context(self._attachments.open(chat.incoming.key, uploads))
-            except TimeoutError:
-                await self._uploads.discard(conversation, fresh)
-                seconds = self._brain.settings.limits.turn_seconds
-                raise Refused(
-                    f"Reading the files took more than the limit of {seconds:g} seconds. Try a smaller one."
-                ) from None
+            with chat.responder.showing("Reading your files…") if has_files else nullcontext():
+                fresh, notices = await self._take_files(chat)
+                uploads = list(conversation.now.uploads) if chat.asker.member else []
+                attached = await self._read_files(chat, uploads, fresh, stack)
             if attached and any(not each.image_type for each in fresh):
                 notices += await self._check_files(chat, fresh, attached)
             uploads = [each for each in uploads if each in conversation.now.uploads]
@@ -118,6 +111,21 @@ class Ask(ChatDialog):
             except Refused as refusal:
                 notices.append(f"I could not take {_named(file.name)}: {escape(str(refusal))}.")
         return fresh, notices
+
+    async def _read_files(
+        self, chat: Chat, uploads: list[Upload], fresh: list[Upload], stack: AsyncExitStack
+    ) -> Attached | None:
+        """Their experts stay open for as long as `stack` does."""
+        if all(each.image_type for each in chat.conversation.now.uploads):
+            await self._attachments.drop(chat.incoming.key)
+        try:
+            return await stack.enter_async_context(self._attachments.open(chat.incoming.key, uploads))
+        except TimeoutError:
+            await self._uploads.discard(chat.conversation, fresh)
+            seconds = self._brain.settings.limits.turn_seconds
+            raise Refused(
+                f"Reading the files took more than the limit of {seconds:g} seconds. Try a smaller one."
+            ) from None
 
     async def _check_files(self, chat: Chat, fresh: list[Upload], attached: Attached) -> list[str]:
         files = [each for each in fresh if not each.image_type]

@@ -12,6 +12,7 @@ from botframework.connector.auth import AuthenticateRequestResult, BotFrameworkA
 
 from askdesk.asker import Asker
 from askdesk.channels.delivery.responder import Responder
+from askdesk.channels.delivery.stream import StoppedByAsker
 from askdesk.channels.incoming import Incoming
 from askdesk.channels.line import Line, Rejected
 from askdesk.channels.links import Links
@@ -84,6 +85,8 @@ class Adapter(CloudAdapter):
         verified.connector_factory = _Ready(Chat(incoming, conversation, responder, Asker(incoming.user)))
         try:
             await self.process_activity(verified, _activity(incoming), self._bot.on_turn)
+        except StoppedByAsker:
+            pass
         except Rejected as rejected:
             log.error("A reply could not be delivered on %s: %s", incoming.channel, rejected)
         except Exception as error:
@@ -91,10 +94,10 @@ class Adapter(CloudAdapter):
                 raise
             if not isinstance(error, Refused):
                 log_fault(log, "A turn failed", error)
-            await responder.stop_typing()
+            await responder.fall_silent()
             await self.tell(incoming, str(error) if isinstance(error, Refused) else _SORRY, line)
         finally:
-            await responder.stop_typing()
+            await responder.fall_silent()
 
     async def tell(self, incoming: Incoming, text: str, line: Line | None) -> None:
         try:

@@ -9,9 +9,11 @@ import docx
 import pytest
 from PIL import Image
 
+from askdesk.channels.delivery import stream
 from tests.fakes.entra import CONNECTOR_TOKEN
 from tests.fakes.model import Fail, Say, call
-from tests.fakes.teams import FakeTeams, citations
+from tests.fakes.teams import FakeTeams, citations, stream_type
+from tests.office import until
 
 KEYWORDS = '[bot]\nembeddings = "none"\n'
 ROTA = b"The dishwasher is emptied on Fridays."
@@ -50,6 +52,36 @@ async def test_a_document_is_known_in_its_conversation_only_through_a_restart_an
     await office.ask("new")
     assert "Fridays" not in (await office.ask(QUESTION))["text"]
     assert not [*(office.folder / ".askdesk/files").iterdir(), *office.folder.glob(".askdesk/attached/*/*")]
+
+
+async def drop_a_slow_file(office, text=""):
+    await office.open(KEYWORDS, model=None)
+    office.teams.files_ready.clear()
+    await office.send(text, attachments=file(office, "rota.txt", ROTA))
+    assert await until(lambda: office.teams.chunks) == [("informative", "Reading your files…")]
+
+
+@pytest.mark.parametrize(("text", "reply"), [("", "I have read"), (QUESTION, "Fridays")])
+async def test_a_file_that_takes_long_gets_a_status_whose_place_the_reply_takes(office, text, reply):
+    await drop_a_slow_file(office, text)
+    office.teams.files_ready.set()
+    await office.idle()
+    (message,) = office.teams.messages
+    assert stream_type(message) == "final" and reply in message["text"]
+
+
+async def test_the_stop_button_ends_the_reading_of_a_file(office, monkeypatch):
+    monkeypatch.setattr(stream, "_STATUS_AGAIN", 0)
+    await drop_a_slow_file(office, QUESTION)
+    office.teams.press_stop()
+    await office.idle()
+    assert not office.teams.messages and not (await office.conversations())[0].inbox
+
+
+async def test_saying_stop_while_a_file_is_read_closes_its_status(office):
+    await drop_a_slow_file(office)
+    assert (await office.ask("stop"))["text"] == "Stopped."
+    assert all(each.ended for each in office.teams.streams.values())
 
 
 async def test_a_spreadsheet_is_queried(office):

@@ -97,6 +97,8 @@ class FakeTeams(FakeServer):
         self.roster_calls = 0
         self.files = {}
         self.downloads = []
+        self.files_ready = asyncio.Event()
+        self.files_ready.set()
         self.download_faults = []
         """Statuses for the next downloads."""
         self.token = None
@@ -237,6 +239,7 @@ class FakeTeams(FakeServer):
 
     async def _file(self, request):
         self.downloads.append((request.path, request.headers.get("Authorization")))
+        await self.files_ready.wait()
         if self.download_faults:
             return web.Response(status=self.download_faults.pop(0))
         content = self.files.get(request.path)

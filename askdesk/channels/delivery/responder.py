@@ -5,8 +5,8 @@ import logging
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 
 from askdesk.asker import Asker
@@ -47,24 +47,41 @@ class Responder:
         self._renderer = renderer_for(incoming, settings)
         self._typing: Typing | None = None
         self._stream: Stream | None = None
+        self._work: asyncio.Task[object] | None = None
+        """What the Stop button cancels."""
 
     def start_typing(self) -> None:
         self._typing = self._typing or Typing(self._line, unless=lambda: bool(self._stream and self._stream.open))
 
-    async def stop_typing(self) -> None:
-        typing, self._typing = self._typing, None
-        if typing:
-            await typing.stop()
+    @contextmanager
+    def showing(self, status: str) -> Iterator[None]:
+        """Around work that comes before an answer. What is said next takes the place of the status."""
+        self._begin(asyncio.current_task())
+        if stream := self._stream:
+            stream.status(status)
+        try:
+            yield
+        finally:
+            self._work = None
+            if stream:
+                stream.status("")
+
+    async def fall_silent(self) -> None:
+        """End the typing, and a stream that no message has ended."""
+        stream, self._stream = self._stream, None
+        await self._stop_typing()
+        if stream:
+            await stream.abandon()
 
     async def say(self, markdown: str, buttons: Sequence[str] = ()) -> None:
+        """Raises `StoppedByAsker` if they pressed Stop on the status before it."""
         await self._send(Part(self._renderer.text(markdown), buttons=tuple(buttons)))
+        await self.fall_silent()
 
     async def deliver(self, events: AsyncGenerator[Event], asker: Asker, steps: list[Step]) -> Sent | None:
         """Show an answer as it is written. None if the asker pressed Stop. `steps` is filled, however it ends."""
-        self.start_typing()
         following = asyncio.create_task(self._follow(events, steps))
-        if (pace := self._renderer.pace) and not self._incoming.expects_replies:
-            self._stream = Stream(self._line, self._renderer, pace, on_stop=following.cancel)
+        self._begin(following)
         try:
             done = await following
             if self._stream:  # Or drawing a chart would give a whole answer the time to open a stream.
@@ -76,10 +93,18 @@ class Responder:
                 raise
             return None
         finally:
-            stream, self._stream = self._stream, None
-            await self.stop_typing()
-            if stream:
-                await stream.abandon()
+            await self.fall_silent()
+
+    def _begin(self, work: "asyncio.Task[object] | None") -> None:
+        self._work = work
+        self.start_typing()
+        if not self._stream and (pace := self._renderer.pace) and not self._incoming.expects_replies:
+            self._stream = Stream(self._line, self._renderer, pace, on_stop=lambda: self._work and self._work.cancel())
+
+    async def _stop_typing(self) -> None:
+        typing, self._typing = self._typing, None
+        if typing:
+            await typing.stop()
 
     @property
     def _shown(self) -> str:
@@ -148,7 +173,7 @@ class Responder:
         stream, ids = self._stream, []
         if stream:
             await stream.settle()
-        await self.stop_typing()
+        await self._stop_typing()
         parts = deque(into_messages(whole, self._renderer, len(self._shown)))
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while parts:
