@@ -111,11 +111,11 @@ async def open_server(
             budget.check()
             await brain.summarise(conversation, patient)
 
-        remarks = Remarks(patient, signer)
+        remarks = Remarks(patient, signer, lambda work: lanes.spawn(work))
         dialogs = _dialogs(brain, patient, blobs, remarks, attachments, microsoft, telemetry)
         adapter = Adapter(AskdeskBot(members, dialogs, remarks), settings, links, line_to, tidy)
         load = Load(settings.limits, local=local)
-        lanes = Lanes(patient, instances, load, adapter)
+        lanes: Lanes = Lanes(patient, instances, load, adapter)
         inbox = Inbox(records, instances, lanes, load, adapter)
 
         warm = asyncio.Event()

@@ -91,9 +91,7 @@ class Ask(ChatDialog):
                 chat.conversation, [it for it in chat.conversation.now.uploads if it.image_type]
             )
             await chat.responder.say("The language model did not take the image, so I have dropped it.")
-        await self._remarks.note_answer(
-            message.text, sent, asker, chat.conversation, [each.name for each in message.attached]
-        )
+        self._remarks.note_answer(message.text, sent, asker, chat.conversation, [it.name for it in message.attached])
 
     async def _take_files(self, chat: Chat) -> tuple[list[Upload], list[str]]:
         """The files that came with this message, and what to tell the asker."""

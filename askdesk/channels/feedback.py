@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Coroutine
 
 from askdesk.asker import Asker
 from askdesk.channels.delivery.responder import Sent
@@ -21,11 +21,14 @@ _ADDRESS = re.compile(r"[\w.+'-]{1,64}@[\w-]+(\.[\w-]+)+")
 
 
 class Remarks:
-    def __init__(self, records: Records, signer: Signer) -> None:
+    def __init__(
+        self, records: Records, signer: Signer, in_background: Callable[[Coroutine[None, None, None]], object]
+    ) -> None:
         self._records = records
         self._signer = signer
+        self._in_background = in_background
 
-    async def note_answer(
+    def note_answer(
         self, question: str, sent: Sent, asker: Asker, conversation: OpenConversation, attached: Collection[str]
     ) -> None:
         """`attached` names the experts on dropped files."""
@@ -40,17 +43,20 @@ class Remarks:
         def keep(it: Conversation) -> None:
             it.delivered = [*it.delivered, delivered][-MOST_RATEABLE:]
 
+        conversation.edit(keep)
+        if sent.done.unanswered:  # The turn must end at once: until it has, a crash makes its answer come twice.
+            self._in_background(self._count_unanswered(delivered))
+
+    async def _count_unanswered(self, delivered: Delivered) -> None:
         def count(remark: Remark) -> None:
             remark.question, remark.answer, remark.times = delivered.question, delivered.answer, remark.times + 1
             remark.date_today()
 
-        conversation.edit(keep)
-        if sent.done.unanswered:
-            same_words = " ".join(re.findall(r"\w+", delivered.question.casefold()))
-            try:
-                await self._records.update(Remark, self._signer.digest("unanswered", same_words), count)
-            except StoreError as error:  # The answer has gone out, and must not be followed by an apology.
-                log.warning("A question that found no source could not be noted: %s", error)
+        same_words = " ".join(re.findall(r"\w+", delivered.question.casefold()))
+        try:
+            await self._records.update(Remark, self._signer.digest("unanswered", same_words), count)
+        except StoreError as error:
+            log.warning("A question that found no source could not be noted: %s", error)
 
     async def note_thumb(self, thumb: Thumb, incoming: Incoming, conversation: Conversation) -> None:
         """One a person and answer: a second replaces the first, and a resend changes nothing."""

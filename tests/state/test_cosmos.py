@@ -12,6 +12,7 @@ from askdesk.channels.queue import watch
 from askdesk.errors import ConfigError, StoreError
 from askdesk.models import endpoints
 from askdesk.state.cosmos import open_cosmos
+from askdesk.state.feedback import Remark
 from askdesk.state.store import Record, Unavailable
 from tests.fakes.cosmos import LOST_REPLY, CosmosGateway
 from tests.needs import free_port
@@ -79,6 +80,18 @@ async def test_an_ordinary_turn_takes_four_requests_at_most(office, cosmos):
         await office.ask("How much leave?")
         counts.append(sum(kind != "instance" and not kind.startswith("query") for _, kind in cosmos.requests))
     assert counts == [4, 3, 3]
+
+
+async def test_a_turn_does_not_wait_for_its_question_to_be_listed_as_unanswered(office, cosmos):
+    office.use(cosmos.environment)
+    await office.open(model=None)
+    cosmos.fault = lambda _, kind: kind == "feedback" and 500
+    await office.send("Are dogs allowed?")
+    await office.send("How much leave?")
+    await until(lambda: len(office.teams.messages) == 2)
+    cosmos.fault = lambda *_: None
+    await office.idle()
+    assert [each.question for each in await office.server.records.find(Remark)] == ["Are dogs allowed?"]
 
 
 async def test_while_it_is_down_nothing_is_acknowledged_and_a_turn_in_hand_waits_for_it(office, cosmos):
