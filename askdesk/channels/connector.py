@@ -13,9 +13,8 @@ from yarl import URL
 
 from askdesk.channels.access.registration import SignInFailed, Tokens
 from askdesk.channels.incoming import WEB_CHAT, Incoming
-from askdesk.channels.line import Line, Rejected, retry_after
+from askdesk.channels.line import Line, Rejected, Wire, retry_after
 from askdesk.channels.wire import text_at
-from askdesk.state.webchat import Wire
 
 log = logging.getLogger(__name__)
 

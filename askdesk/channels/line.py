@@ -5,11 +5,11 @@ import random
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TypeVar
-
-from askdesk.state.webchat import Wire
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+Wire = dict[str, Any]
+"""An activity as it is sent."""
 
 FIRST_WAIT = 0.25
 _ATTEMPTS = 9

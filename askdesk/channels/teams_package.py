@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from PIL import Image, ImageDraw
 
+from askdesk.channels.line import Wire
 from askdesk.markdown import clip
 from askdesk.settings import Settings
-from askdesk.state.webchat import Wire
 
 _SCHEMA = "1.30"
 _ACCENT = "#2F62D8"

@@ -1,7 +1,7 @@
 """The records of the chat page. Those of a conversation have its id as their key."""
 
 import time
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
@@ -74,7 +74,3 @@ class Transcript(Stored):
     def shrink(self) -> bool:
         del self.activities[: len(self.activities) // 4 + 1]
         return bool(self.activities)
-
-
-Wire = dict[str, Any]
-"""An activity as it is sent."""

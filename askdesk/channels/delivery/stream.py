@@ -7,11 +7,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from askdesk.channels.line import Line, Rejected, persistently
+from askdesk.channels.line import Line, Rejected, Wire, persistently
 from askdesk.channels.rendering.fences import close_code
 from askdesk.channels.rendering.renderer import Pace, Renderer
 from askdesk.markdown import clip
-from askdesk.state.webchat import Wire
 
 log = logging.getLogger(__name__)
 

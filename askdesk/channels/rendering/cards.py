@@ -4,11 +4,11 @@ import base64
 import re
 from collections.abc import Sequence
 
+from askdesk.channels.line import Wire
 from askdesk.channels.rendering.renderer import Card
 from askdesk.events import Passage, Table
 from askdesk.figures import format_column
 from askdesk.markdown import clip, escape
-from askdesk.state.webchat import Wire
 
 _MOST_ROWS = 24
 _MOST_COLUMNS = 8

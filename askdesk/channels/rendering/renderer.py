@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from askdesk.channels.line import Wire
 from askdesk.events import Passage
 from askdesk.markdown import clip, escape
-from askdesk.state.webchat import Wire
 
 ADAPTIVE_CARD = "application/vnd.microsoft.card.adaptive"
 

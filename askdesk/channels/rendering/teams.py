@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from askdesk.channels.incoming import Incoming
+from askdesk.channels.line import Wire
 from askdesk.channels.rendering.cards import buttons_card, passage_card
 from askdesk.channels.rendering.renderer import ADAPTIVE_CARD, Card, Pace, Part, Renderer, Source, message_entity
 from askdesk.channels.rendering.teams_markdown import for_teams
 from askdesk.markdown import clip
 from askdesk.settings.tables import TeamsSettings
-from askdesk.state.webchat import Wire
 
 _MOST_SUGGESTED = 3
 _HERO_CARD = "application/vnd.microsoft.card.hero"

@@ -4,9 +4,9 @@ import math
 import re
 
 from askdesk.channels.incoming import Incoming
+from askdesk.channels.line import Wire
 from askdesk.channels.rendering.renderer import Pace, Part, Renderer, Source, message_entity
 from askdesk.markdown import clip, escape
-from askdesk.state.webchat import Wire
 
 
 class WebChatRenderer(Renderer):

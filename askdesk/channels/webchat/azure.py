@@ -6,9 +6,10 @@ from urllib.parse import quote
 import aiohttp
 from aiohttp import web
 
+from askdesk.channels.line import Wire
 from askdesk.channels.wire import text_at
 from askdesk.state.records import Records
-from askdesk.state.webchat import PageUser, Visit, Wire
+from askdesk.state.webchat import PageUser, Visit
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from askdesk.channels.access.members import Members
 from askdesk.channels.downloads import too_large
 from askdesk.channels.endpoint import read_json
 from askdesk.channels.incoming import Account, Dropped, Incoming
+from askdesk.channels.line import Wire
 from askdesk.channels.queue.inbox import Inbox
 from askdesk.channels.uploads import MEMBERS_ONLY
 from askdesk.channels.webchat.sessions import TOKEN_SECONDS, Session, Sessions
@@ -21,7 +22,6 @@ from askdesk.errors import Refused
 from askdesk.markdown import clip
 from askdesk.settings import Settings
 from askdesk.state.blobs import Blobs
-from askdesk.state.webchat import Wire
 
 PATH = "/v3/directline"
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from askdesk.channels.access.members import Members
 from askdesk.channels.access.microsoft import Microsoft
 from askdesk.channels.endpoint import read_json
+from askdesk.channels.line import Wire
 from askdesk.channels.queue.inbox import Inbox
 from askdesk.channels.webchat.azure import AzureDirectLine
 from askdesk.channels.webchat.directline import PATH, DirectLine, origin_of
@@ -20,7 +21,7 @@ from askdesk.settings import Settings
 from askdesk.state.blobs import Blobs
 from askdesk.state.records import Records
 from askdesk.state.signing import Signer
-from askdesk.state.webchat import Seat, Transcript, Wire
+from askdesk.state.webchat import Seat, Transcript
 
 
 def web_chat_routes(

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from weakref import WeakValueDictionary
 
 from askdesk.channels.incoming import Incoming
-from askdesk.channels.line import Line, Rejected
+from askdesk.channels.line import Line, Rejected, Wire
 from askdesk.channels.wire import text_at
 from askdesk.errors import StoreError
 from askdesk.state.records import Records
-from askdesk.state.webchat import Transcript, Wire
+from askdesk.state.webchat import Transcript
 
 _MOST_ACTIVITIES = 100
 _MOST_CHARACTERS = 600_000
