@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from askdesk.errors import Feedback
 from askdesk.markdown import unescape
-from experts.calculator import calculate, find_sum
+from experts.calculator.arithmetic import calculate
+from experts.calculator.spotting import find_sum
 from tests.desk import ADA
 from tests.fakes.model import call
 

@@ -1,21 +1,13 @@
-"""Arithmetic with exact decimals. A message that is only a sum is answered with no model."""
+"""Working out an expression, in fractions."""
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Context, Decimal, DecimalException
 from fractions import Fraction
-from functools import cache
-from typing import Any
-
-from babel.numbers import get_decimal_symbol
-from pydantic import BaseModel, Field
 
 from askdesk.errors import Feedback
-from askdesk.expert import Briefing, Expert, ExpertSettings, Reply, Result, Tool, Turn, Work
-from askdesk.figures import find_locale, format_number
-from askdesk.markdown import escape
 
 MOST_CHARACTERS = 2000
 MOST_DIGITS = 1000
@@ -41,12 +33,6 @@ _SPELLINGS = {
     "π": "pi",
 }
 _TOKEN = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]+\d*|//|\S)", re.ASCII)
-_ASKING = re.compile(r"(?:please )?(?:(calculate|compute|evaluate)|what is|what['’]s|how much is)\b:?\s*")
-# Phone numbers, dates and spans of years, which parse as sums too.
-_LOOKALIKE = re.compile(
-    r"\+[\d\s()./-]+|(\d-)?(\d{3}-){1,2}\d{4}|\d+(-\d+){2,}|\d{1,4} ?([/-]) ?\d{1,2} ?\4 ?(\d{4})|\d+/\d\d?/\d\d?"
-    r"|(19|20)\d\d[/-]((19|20)\d\d|\d\d?)|\d\d?[/-](19|20)\d\d|\d{5}-\d{4}|24/7(/365)?|9/11|50/50"
-)
 
 
 class NotASum(Feedback):
@@ -63,7 +49,7 @@ def calculate(expression: str) -> Answer:
     """Work out an expression that has decimal points. Raises `Feedback` with the reason if there is no answer."""
     if len(expression) > MOST_CHARACTERS:
         raise NotASum(f"it is longer than {MOST_CHARACTERS:,} characters, which is the limit")
-    parser = _Parser(_respell(expression.lower()))
+    parser = _Parser(respell(expression.lower()))
     try:
         value = parser.whole()
     except ZeroDivisionError:
@@ -78,7 +64,7 @@ def calculate(expression: str) -> Answer:
     return Answer(Context(prec=digits if parser.exact else min(digits, 40)).normalize(number), exact=False)
 
 
-def _respell(text: str) -> str:
+def respell(text: str) -> str:
     for spelling, symbol in _SPELLINGS.items():
         text = re.sub(spelling, symbol, text)
     # In max(1,200) the comma parts two arguments.
@@ -121,7 +107,7 @@ def _trigonometric(function: Callable[[float], float]) -> Callable[[Fraction], D
 
 
 # One that returns a Decimal is approximate.
-_FUNCTIONS: dict[str, Callable[..., Fraction | int | Decimal]] = {
+FUNCTIONS: dict[str, Callable[..., Fraction | int | Decimal]] = {
     "abs": abs,
     "round": _round,
     "floor": math.floor,
@@ -220,7 +206,7 @@ class _Parser:
         if self._take(*_CONSTANTS):
             self.exact = False
             return _CONSTANTS[token]
-        if self._take(*_FUNCTIONS, "sqrt", "exp"):
+        if self._take(*FUNCTIONS, "sqrt", "exp"):
             return self._call(token)
         if not re.match(r"\.?[0-9]", token):
             raise self._unexpected()
@@ -234,7 +220,7 @@ class _Parser:
         while self._take(","):
             arguments.append(self._sum())
         self._expect(")")
-        functions = _FUNCTIONS | {"sqrt": lambda value: self._power(value, Fraction(1, 2)), "exp": self._exp}
+        functions = FUNCTIONS | {"sqrt": lambda value: self._power(value, Fraction(1, 2)), "exp": self._exp}
         try:
             value = functions[name](*arguments)
         except TypeError:
@@ -261,77 +247,3 @@ class _Parser:
             return root
         self.exact = False
         return _bounded(value)
-
-
-def find_sum(message: str, locale: str) -> str | None:
-    """The expression, with decimal points, if the message looks like a sum and nothing else."""
-    text = " ".join(message.lower().split()).rstrip("?. ")
-    asking = _ASKING.match(text)
-    insists = text.endswith("=") or text.startswith("=") or bool(asking and asking[1])
-    text = text[asking.end() if asking else 0 :].strip("= ")
-    if not insists and _looks_like_something_else(text.replace("–", "-"), asked=bool(asking)):
-        return None
-    if get_decimal_symbol(find_locale(locale)) == ",":
-        grouped = r"(?<![\d.,])[1-9]\d{0,2}([. ]\d{3})+(?![\d.])"
-        text = re.sub(grouped, lambda found: re.sub(r"[. ]", "", found[0]), text)
-        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
-    text = _respell(re.sub(r"(?<=\d)['’](?=\d{3}\b)", "", text))
-    operates = re.search(r"[\d)%ie]\s*([-+*/^]|%\s*\d|of\b|mod\b)|[a-z]\d*\(|\d!.", text) or (asking and "!" in text)
-    return text if operates and re.search(r"\d", text) else None
-
-
-def _looks_like_something_else(text: str, *, asked: bool) -> bool:
-    if _LOOKALIKE.fullmatch(text) or re.search(r"(?<![\d.,'’])(?<!\d )0\d", text):
-        return True
-    pair = re.fullmatch(r"(\d{1,9})([/x-])(\d{1,9})", text)
-    if asked or not pair:
-        return False
-    # On their own, 10-15 is a range, 12/25 a day and 4x4 a car.
-    first, second = int(pair[1]), int(pair[3])
-    day = min(first, second) <= 12 and max(first, second) <= 31
-    return {"-": first < second, "/": day, "x": text == "4x4"}[pair[2]]
-
-
-class Arguments(BaseModel):
-    expression: str = Field(description="For example 1200 * (1 + 4.5%)^3, or round(avg(3, 4.25, 8), 1)")
-
-
-@cache
-def _tool(name: str, description: str) -> Tool:
-    manual = (
-        "Use it for any arithmetic that no query does. Decimal points, no thousands separators, no units. "
-        f"It has + - * / ^ mod, percentages, pi, e, sqrt, exp, {', '.join(_FUNCTIONS)} (angles in radians)."
-    )
-    return Tool.of(name, f"{description.rstrip('.')}. {manual}", Arguments)
-
-
-class Calculator(Expert[ExpertSettings]):
-    default_description = "Exact arithmetic"
-
-    async def brief(self, turn: Turn) -> Briefing | None:
-        locale = turn.asker.locale
-        named = self.name in turn.named
-        expression = find_sum(f"{turn.question.rstrip('?. ')}=" if named else turn.question, locale)
-        if expression is None:
-            return None
-        try:
-            answer = calculate(expression)
-        except NotASum:
-            return None
-        except Feedback as reason:
-            return Briefing(score=1, reply=Reply(f"I cannot work that out: {reason}."))
-        # Saying the sum back shows how its separators were read.
-        read = re.sub(r"(?<=\d)\.(?=\d)", get_decimal_symbol(find_locale(locale)), expression).replace("*", "×")
-        text = f"{escape(read)} {'=' if answer.exact else '≈'} **{format_number(answer.value, locale)}**"
-        return Briefing(score=1, reply=Reply(text))
-
-    def tools(self, turn: Turn) -> Sequence[Tool]:
-        return [_tool(self.name, self.description)]
-
-    async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
-        expression = Arguments.model_validate(arguments).expression
-        try:
-            answer = calculate(expression)
-        except Feedback as reason:
-            raise Feedback(f"That cannot be worked out: {reason}.") from None
-        yield Result(f"{expression} {'=' if answer.exact else '≈'} {answer.value:f}")
