@@ -17,7 +17,9 @@ SHOWN_DIGITS = 12
 _PRECISE = Context(prec=50)
 _TOO_LARGE = f"it takes a number of more than {MOST_DIGITS:,} digits, which is the limit"
 _BOUND = 10**MOST_DIGITS
+_WIDEST_ANGLE = 10**30
 _CONSTANTS = {"pi": Fraction("3.14159265358979323846264338327950288419716939937511"), "e": Fraction(_PRECISE.exp(1))}
+_TURN = 2 * _CONSTANTS["pi"]
 _SPELLINGS = {
     r"\*\*": "^",
     r"[×·]|\btimes\b|\bmultiplied by\b|(?<=[\d\s)])x(?=[\d\s(])": "*",
@@ -86,6 +88,8 @@ def _decimal(value: Fraction) -> Decimal:
 def _round(value: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     if abs(places) > MOST_DIGITS:
         raise Feedback(_TOO_LARGE)
+    if places.denominator != 1:  # As in round(1,234.5), whose comma was meant for thousands.
+        raise NotASum("round takes a whole number of places, and its numbers have no thousands separators")
     scale = Fraction(10) ** int(places)
     return (1 if value > 0 else -1) * math.floor(abs(value) * scale + Fraction(1, 2)) / scale
 
@@ -103,7 +107,16 @@ def _logarithm(value: Fraction, base: Fraction = Fraction(10)) -> Decimal:
 
 
 def _trigonometric(function: Callable[[float], float]) -> Callable[[Fraction], Decimal]:
-    return lambda angle: Decimal(f"{function(float(angle)):.15f}")
+    def of(angle: Fraction) -> Decimal:
+        if abs(angle) > _WIDEST_ANGLE:
+            raise Feedback(f"it takes an angle of more than {_WIDEST_ANGLE:.0e}, which is the limit")
+        # Whole turns go first: as a float, a large angle would lose the very digits that count.
+        radians = float(angle - round(angle / _TURN) * _TURN)
+        if function is math.tan and abs(math.cos(radians)) < 1e-15:
+            raise ValueError
+        return Decimal(f"{function(radians):.15f}")
+
+    return of
 
 
 # One that returns a Decimal is approximate.

@@ -47,7 +47,8 @@ def test_exact_answers(expression, value):
 
 
 @pytest.mark.parametrize(
-    ("expression", "value"), [("2/3", "0.666666666667"), ("sqrt(2)", "1.41421356237"), ("sin(pi)", "0")]
+    ("expression", "value"),
+    [("2/3", "0.666666666667"), ("sqrt(2)", "1.41421356237"), ("sin(pi)", "0"), ("cos(10^20 * pi)", "1")],
 )
 def test_a_rounded_answer_is_marked(expression, value):
     answer = calculate(expression)
@@ -68,6 +69,9 @@ def test_a_rounded_answer_is_marked(expression, value):
         ("0^-1", "divides by zero"),
         ("sqrt(-1)", "no answer among the real numbers"),
         ("ln(0)", "no answer among the real numbers"),
+        ("tan(pi/2)", "no answer among the real numbers"),
+        ("sin(10^40)", "an angle of more than"),
+        ("round(1,234.5)", "whole number of places"),
         ("2 +", "ends too soon"),
         ("__import__('os').getpid()", "does not belong there"),
     ],
