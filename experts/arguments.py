@@ -41,17 +41,29 @@ def check_arguments(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> 
         odd = validator.is_type(value, "number") and step and Fraction(str(value)) % Fraction(str(step))
         return [ValidationError(f"{value} is not a multiple of {step}")] if odd else []
 
+    def matches(validator: Any, pattern: str, value: object, parent: Any) -> Any:
+        return dialect.VALIDATORS["pattern"](validator, pattern, value, parent) if is_pattern(pattern) else ()
+
     def or_null(check: Any) -> Any:
         """OpenAPI 3.0's `nullable`."""
         return lambda *given: () if given[2] is None and given[3].get("nullable") is True else check(*given)
 
-    checks = {**dialect.VALIDATORS, "$ref": follow, "multipleOf": multiple_of}
+    checks = {**dialect.VALIDATORS, "$ref": follow, "multipleOf": multiple_of, "pattern": matches}
     validator = validators.extend(dialect, {name: or_null(it) for name, it in checks.items()})  # type: ignore[no-untyped-call]
     # With a registry of its own, it never fetches a $ref.
     errors = validator(dict(schema), registry=Registry()).iter_errors(arguments)
     problems = [f"{'.'.join(map(str, each.path)) or 'arguments'}: {clip(each.message, 300)}" for each in errors]
     if problems:
         raise Feedback(f"bad arguments. {'; '.join(problems[:5])}")
+
+
+def is_pattern(pattern: Any) -> bool:
+    """Whether it can be used here. Schemas have JavaScript's syntax, such as \\p{L}, and their servers check that."""
+    try:
+        re.compile(pattern)
+    except (re.error, TypeError):
+        return False
+    return True
 
 
 def tool_name(name: str) -> str:

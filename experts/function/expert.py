@@ -15,8 +15,9 @@ from askdesk.expert import Expert, ExpertSettings, Progress, Refreshed, Result, 
 from askdesk.logs import log_fault
 from askdesk.markdown import code
 from askdesk.settings import did_you_mean
-from experts.arguments import Bindings, bound_value, tool_name
+from experts.arguments import Bindings, bound_value
 from experts.function.loading import Target, load_targets
+from experts.offering import offered, tool_names
 from experts.results import as_text
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Function(Expert[FunctionSettings]):
     def __init__(self, name: str, settings: FunctionSettings, workplace: Workplace) -> None:
         super().__init__(name, settings, workplace)
         self._targets: dict[str, Target] = {}
+        self._tools: list[Tool] = []
 
     @property
     def description(self) -> str:
@@ -62,11 +64,17 @@ class Function(Expert[FunctionSettings]):
             if not any(name in target.hidden for target in targets):
                 fix = did_you_mean(name, (each for target in targets for each in target.schema["properties"]))
                 raise ConfigError(f"{where}.bind.{name}: there is no such parameter{fix}")
-        self._targets = {self.name if len(targets) == 1 else tool_name(f"{self.name}_{t.name}"): t for t in targets}
+        names = [each.name for each in targets]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ConfigError(f"{where}.target: two are called {twice}: give each its own name")
+        self._targets = dict(zip(tool_names(self.name, names) if names[1:] else [self.name], targets, strict=True))
+        self._tools = [
+            Tool(n, it.description or self.description, offered(it.schema)) for n, it in self._targets.items()
+        ]
         return Refreshed()
 
     def tools(self, turn: Turn) -> Sequence[Tool]:
-        return [Tool(name, it.description or self.description, it.schema) for name, it in self._targets.items()]
+        return self._tools
 
     async def call(self, turn: Turn, tool: str, arguments: Mapping[str, Any]) -> Work:
         target = self._targets[tool]

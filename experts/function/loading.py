@@ -13,9 +13,10 @@ from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic.fields import FieldInfo
 
 from askdesk.errors import ConfigError
 from askdesk.expert import schema_of
@@ -125,11 +126,16 @@ def _arguments_model(function: Any, parameters: list[inspect.Parameter]) -> type
     hints = get_type_hints(function, include_extras=True)
     # Under aliases, as a parameter may have a name that pydantic keeps for itself, such as "json" or "copy".
     fields: dict[str, Any] = {
-        f"field_{place}": (hints.get(it.name, Any), Field(... if it.default is it.empty else it.default, alias=it.name))
+        f"field_{place}": (Annotated[hints.get(it.name, Any), _as_field(it), Field(alias=it.name)])
         for place, it in enumerate(parameters)
         if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
     }
     return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _as_field(parameter: inspect.Parameter) -> Any:
+    default = ... if parameter.default is parameter.empty else parameter.default
+    return default if isinstance(default, FieldInfo) else Field(default)
 
 
 def _tool(tool: Any, hidden: frozenset[str]) -> Target:

@@ -120,8 +120,3 @@ def _modernise_keywords(schema: Json) -> None:
             schema[exclusive] = schema.pop(bound)
     if isinstance(schema.get("oneOf"), list):  # Real descriptions' alternatives often overlap.
         schema.setdefault("anyOf", schema.pop("oneOf"))
-    if isinstance(schema.get("pattern"), str):
-        try:
-            re.compile(schema["pattern"])
-        except re.error:  # JavaScript's syntax. The server will check it.
-            del schema["pattern"]

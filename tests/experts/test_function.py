@@ -193,6 +193,7 @@ async def test_a_function_that_misbehaves(desk, caplog, body, told):
         ("import nothing_such", "mine.py:it", "", "cannot be loaded: ModuleNotFoundError"),
         ("def it(): pass", "mine.py:it", "", "it has no docstring"),
         ("it = 3", "mine.py:it", "", "name a function"),
+        ("def a(): 'A.'\nit = [a, a]", "mine.py:it", "", "two are called a"),
         ("it = []", "mine.py:it", "", "is an empty list"),
         ("import io\ndef it(f: io.StringIO): 'D.'", "mine.py:it", "", "a parameter that JSON cannot carry"),
         ("def it(email): 'D.'", "mine.py:it", "bind.emial = 'asker.email'", '(did you mean "email"?)'),
@@ -203,3 +204,22 @@ async def test_a_mistake_names_its_key_and_fix(desk, source, target, keys, messa
     with pytest.raises(ConfigError, match=r"^askdesk\.toml: experts\.mine\.") as raised:
         await open_function(desk, source, keys, target)
     assert message in str(raised.value)
+
+
+async def test_a_tuple_is_offered_with_the_items_that_providers_insist_on(desk, model):
+    await open_function(desk, 'def it(at: tuple[float, float]):\n "Adds."\n return sum(at)')
+    assert await desk.use("mine", {"at": [1, 2]}) == "3.0"
+    assert "items" in model.requests[0].body["tools"][0]["function"]["parameters"]["properties"]["at"]
+
+
+async def test_a_default_may_be_a_pydantic_field(desk, model):
+    source = """
+    from pydantic import Field
+    def it(item: str = Field(description="What to count"), shelf: int = Field(3, gt=0)):
+        "Counts."
+        return [item, shelf]
+    """
+    await open_function(desk, source)
+    assert await desk.use("mine", {"item": "tent"}) == '["tent", 3]'
+    assert "What to count" in str(model.requests[0].body["tools"])
+    assert "item: Field required" in await desk.use("mine", {})

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import psutil
 import pytest
 
 from askdesk.errors import ConfigError
+from tests.fakes.mcp import TOKEN, FakeMcp, text, tool
+from tests.fakes.model import Say
 from tests.manual import example
 from tests.needs import free_port, wait_for
 
@@ -116,7 +119,7 @@ async def test_a_server_that_is_down_at_the_start_does_not_stop_the_bot(desk):
     config = '[experts.one]\nkind = "mcp"\nurl = "http://127.0.0.1:%d/mcp"\n[experts.two]\nkind = "mcp"\ncommand = %s'
     await desk.open(config % (free_port(), json.dumps([sys.executable, "-c", "pass"])))
     assert desk.brain.panel.faults == {
-        "one": "the server refused or could not be reached",
+        "one": "the server could not be reached",
         "two": "the server did not start, or speaks no MCP",
     }
 
@@ -125,3 +128,111 @@ async def test_a_server_that_is_down_at_the_start_does_not_stop_the_bot(desk):
 async def test_a_mistake_names_its_fix(desk, keys, fix):
     with pytest.raises(ConfigError, match=fix):
         await desk.open(f'[experts.stock]\nkind = "mcp"\n{keys}')
+
+
+@pytest.fixture
+async def server():
+    async with FakeMcp() as fake:
+        yield fake
+
+
+async def connect(desk, server, *tools, token=TOKEN):
+    server.tools = list(tools)
+    swap = {"https://stock.example.com": server.url, "${STOCK_TOKEN}": token}
+    await desk.open('[bot]\nembeddings = "none"\n' + example("mcp.md", "A server over HTTP", swap=swap))
+
+
+def says(reply):
+    return lambda: asyncio.sleep(0, reply)
+
+
+async def test_every_page_of_tools_is_read_and_a_later_list_replaces_it(desk, server):
+    await connect(desk, server, *(tool(f"t{number}") for number in range(111)))
+    assert desk.refreshed["stock"].summary == "111 tools"
+    server.tools = [tool("new")]
+    await desk.brain.panel.refresh(desk.expert("stock"), lambda *_: None)
+    assert await desk.use("stock_new", {}) == "new"
+    assert "no tool" in await desk.use("stock_t0", {})
+
+
+async def test_tools_whose_names_differ_only_in_what_providers_forbid_are_all_offered(desk, model, server):
+    names = ["items.list", "items_list", "x" * 70 + "get", "x" * 70 + "delete", "在庫", "予約"]
+    await connect(desk, server, *map(tool, names))
+    await desk.use("stock_items_list", {})
+    assert [await desk.use(each, {}) for each in model.requests[0].tools] == names
+
+
+async def test_no_schema_is_offered_for_which_a_provider_would_refuse_the_whole_request(desk, model, server):
+    fields = {
+        "tags": {"type": ["array", "null"]},
+        "pair": {"type": "array", "items": [{"type": "number"}]},
+        "name": {"type": "string", "pattern": r"^\p{L}+$"},
+    }
+    either = {"oneOf": [{"properties": {name: {"type": "string"}}, "required": [name]} for name in ("id", "url")]}
+    draft = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    broken = tool("broken", {"properties": {"n": {"type": "int"}}})
+    await connect(desk, server, tool("bare"), tool("odd", draft | {"properties": fields}), tool("one", either), broken)
+    assert await desk.use("stock_odd", {"name": "Åse", "pair": [1]}) == "odd"
+    assert [each["function"]["parameters"]["properties"] for each in model.requests[0].body["tools"][:3]] == [
+        {},
+        {
+            "tags": {"type": ["array", "null"], "items": {}},
+            "pair": {"type": "array", "items": {"anyOf": [{"type": "number"}]}},
+            "name": {"type": "string"},
+        },
+        {"id": {"type": "string"}, "url": {"type": "string"}},
+    ]
+    assert "oneOf" not in str(model.requests[0].body["tools"]) and "stock_broken" not in model.requests[0].tools
+    assert "bad arguments" in await desk.use("stock_one", {})
+    (problem,) = desk.refreshed["stock"].problems
+    assert problem.startswith('the tool "broken" is left out, as its schema is not valid at properties.n.type')
+
+
+async def test_what_a_server_answers_is_passed_on_without_the_credentials(desk, server):
+    await connect(desk, server, tool("it", outputSchema={"type": "object", "required": ["n"]}))
+    for reply, told in [
+        (text("not as the output schema has it"), "not as the output schema has it"),
+        (text("x" * 2_000_000), "(Cut: only 12,000 of 2,000,000"),
+        ({"result": {"content": [], "isError": True}}, "Error: It failed, and gave no reason."),
+        ({"error": {"code": -32602, "message": f"no shelf for {TOKEN}"}}, "Error: no shelf for (secret)"),
+        ({"error": {"code": -32603, "message": f"{TOKEN} is locked"}}, "reported an error: (secret) is locked"),
+    ]:
+        server.answers["it"] = says(reply)
+        assert told in await desk.use("stock_it", {})
+
+
+async def test_one_calls_error_does_not_cut_off_another(desk, model, server):
+    await connect(desk, server, tool("slow"), tool("failing"))
+    runs, tried_again = [], asyncio.Event()
+
+    async def slow():
+        runs.append("slow")
+        await tried_again.wait()
+        return text("all of it")
+
+    async def failing():
+        runs.append("failing")
+        if runs.count("failing") == 2:
+            tried_again.set()
+        return {"error": {"code": -32603, "message": "no"}}
+
+    server.answers = {"slow": slow, "failing": failing}
+    model.will(Say(calls=[("stock_slow", {}), ("stock_failing", {})]), "Half.")
+    await desk.ask("Go")
+    assert (model.requests[1].messages[-2], runs.count("slow")) == (("tool", "all of it"), 1)
+    await desk.stack.aclose()
+    assert not server.sessions
+
+
+async def test_a_session_that_the_server_has_forgotten_is_begun_again(desk, server):
+    await connect(desk, server, tool("read"), tool("write", reads=False))
+    server.sessions.clear()
+    assert await desk.use("stock_read", {}) == "read"
+    question = await desk.propose("stock_write", {})
+    server.sessions.clear()
+    assert await desk.confirm(question) == "write"
+
+
+async def test_a_wrong_token_is_named(desk, server):
+    await connect(desk, server, token="wrong")
+    assert desk.brain.panel.faults == {"stock": "the server refused this bot's credentials (HTTP 401)"}
