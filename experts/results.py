@@ -40,8 +40,17 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     """Services echo credentials, above all in their errors. "Bearer abc" may come back as "abc"."""
     for secret in secrets:
         if len(token := secret.strip().rpartition(" ")[2]) >= 6:
-            text = text.replace(token, "(secret)").replace(json.dumps(token)[1:-1].replace("/", "\\/"), "(secret)")
+            text = re.sub("".join(map(_spellings, token)), "(secret)", text)
     return text
+
+
+def _spellings(character: str) -> str:
+    """As it is, in JSON and in an address. .NET writes the + of a base64 key as \\u002B, and Java its = as \\u003d."""
+    if character.isascii() and character.isalnum():
+        return character
+    in_address = "".join(f"%(?i:{byte:02x})" for byte in character.encode())
+    in_json = re.escape(json.dumps(character)[1:-1].replace("/", "\\/"))
+    return rf"(?:{in_address}|\\u(?i:{ord(character):04x})|{in_json}|{re.escape(character)})"
 
 
 def _cut(text: str, most: int) -> str:

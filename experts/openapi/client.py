@@ -30,8 +30,7 @@ class Client:
         self._oauth = settings.oauth
         self._headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
         self._query = {name: value.get_secret_value() for name, value in settings.query.items()}
-        secrets = [*secrets_among(settings.headers, environment), *secrets_among(settings.query, environment)]
-        self._secrets = [*secrets, *(quote(each, safe=safe) for each in secrets for safe in ("", "/"))]
+        self._secrets = [*secrets_among(settings.headers, environment), *secrets_among(settings.query, environment)]
         self._token, self._expires = "", 0.0
         self._signing_in = asyncio.Lock()
 

@@ -351,6 +351,13 @@ async def test_only_credentials_are_blanked_out_of_a_reply(desk, api, monkeypatc
     assert json.loads(told.removeprefix("HTTP 200")) == [*api.answer[:2], *["(secret)"] * 3]
 
 
+async def test_a_credential_is_blanked_out_however_the_reply_escapes_it(desk, api):
+    await open_spec(desk, api, one("get"), "headers.X-Api-Key = 'ab+cd/ef12=='")
+    for echo in (r"ab\u002Bcd/ef12==", r"ab+cd\/ef12\u003d\u003d", "ab%2bcd%2Fef12%3D%3D"):
+        api.answer = respond(text=f'["{echo}"]', content_type="application/json")
+        assert await desk.use("api", {"operation": "op"}) == 'HTTP 200\n["(secret)"]'
+
+
 async def test_a_change_whose_outcome_is_not_known_says_so_and_is_not_sent_again(desk, api):
     async def drop(request):
         request.transport.close()
