@@ -63,4 +63,4 @@ def _shortened(data: Any, items: int) -> Any:
     if isinstance(data, list):
         notice = [f"(Cut: only {items:,} of {len(data):,} items are shown.)"] if len(data) > items else []
         return [_shortened(each, items) for each in data[:items]] + notice
-    return _cut(data, 1000) if isinstance(data, str) else data
+    return _cut(data, max(1000, items * 50)) if isinstance(data, str) else data

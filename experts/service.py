@@ -1,8 +1,9 @@
 """Calling an HTTP service, within limits on time and size, and saying plainly why it failed."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,10 @@ from askdesk.errors import ExpertError
 
 MOST_BYTES = 5_000_000
 USER_AGENT = "askdesk/0.1"
+_WRONG_CREDENTIALS = ("invalid_client", "SUBSCRIPTION_TOKEN_INVALID")
+"""OAuth says so with HTTP 400, and Brave with 422."""
+_READ_AS_WINDOWS = ("iso-8859-1", "latin1", "us-ascii")
+"""As browsers do: text with these labels is full of the € and the curly quotes that they lack."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,20 @@ class Response:
 
     @property
     def text(self) -> str:
+        charset = (self.charset or "utf-8-sig").lower()
         try:
-            return self.body.decode(self.charset or "utf-8-sig", errors="replace")
+            return self.body.decode("cp1252" if charset in _READ_AS_WINDOWS else charset, errors="replace")
         except LookupError:
             return self.body.decode(errors="replace")
+
+    @property
+    def error_code(self) -> str:
+        """The word for what went wrong, as OAuth, Brave and OpenAI give it. A message could hold a key."""
+        with suppress(ValueError, TypeError, LookupError):
+            error = json.loads(self.body)["error"]
+            if re.fullmatch(r"[A-Za-z_]{1,40}", code := error if isinstance(error, str) else error["code"]):
+                return str(code)
+        return ""
 
 
 @contextmanager
@@ -80,14 +95,15 @@ class Service:
 
     def check(self, response: Response) -> None:
         status = response.status
-        if status in (401, 403):
+        code = response.error_code if status >= 400 else ""
+        if status in (401, 403) or code in _WRONG_CREDENTIALS:
             raise ExpertError(f"{self.name} refused this bot's credentials (HTTP {status})")
         if status in (402, 429, 432, 433):
             raise ExpertError(f"{self.name} is over its rate limit or quota (HTTP {status})")
         if 300 <= status < 400:
             raise ExpertError(f"{self.name} redirects elsewhere (HTTP {status}): the config needs its final address")
         if status >= 400:
-            raise ExpertError(f"{self.name} answered HTTP {status}")
+            raise ExpertError(f"{self.name} answered HTTP {status}" + (f" ({code})" if code else ""))
 
     def read_object(self, response: Response) -> dict[str, Any]:
         self.check(response)

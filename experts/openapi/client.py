@@ -40,7 +40,7 @@ class Client:
             self._expires = 0
             response = await self._send(request)
         text = await asyncio.to_thread(_describe, response, [*self._secrets, self._token])
-        if response.status in (400, 403, 404, 405, 409, 410, 415, 422):
+        if 400 <= response.status < 500 and response.status not in (401, 402, 408, 429):
             raise Feedback(as_text(text, 2000))
         if request.method != "GET" and response.status in (302, 303):  # "Done, and here is the result."
             return f"{text}\n(The API took the request, and pointed to another page, which was not fetched.)"
@@ -51,9 +51,9 @@ class Client:
 
     async def _send(self, request: Request) -> Response:
         body, content_type = request.content()
-        headers = {"Accept": "application/json, */*;q=0.5"} | request.headers | content_type | self._headers
+        headers = _merged({"Accept": "application/json, */*;q=0.5"}, request.headers, content_type, self._headers)
         if self._oauth:
-            headers["Authorization"] = f"Bearer {await self._access_token(self._oauth)}"
+            headers = _merged(headers, {"Authorization": f"Bearer {await self._access_token(self._oauth)}"})
         url = URL(request.address(self._query), encoded=True)
         try:
             return await self.service.send(request.method, url, headers=headers, data=body)
@@ -85,8 +85,19 @@ class Client:
         await self._sign_in.aclose()
 
 
+def _merged(*layers: Mapping[str, str]) -> dict[str, str]:
+    """A later header replaces an earlier one, in any letter case. Cookies add up."""
+    merged: dict[str, tuple[str, str]] = {}
+    for name, value in (header for layer in layers for header in layer.items()):
+        earlier = merged.get("cookie") if name.lower() == "cookie" else None
+        merged[name.lower()] = name, f"{value}; {earlier[1]}" if earlier else value
+    return dict(merged.values())
+
+
 def _describe(response: Response, secrets: list[str]) -> str:
     head = f"HTTP {response.status}"
+    if response.status in (201, 202) and not response.body and (made := response.headers.get("Location")):
+        return f"{head}\nLocation: {without_secrets(made, secrets)}"
     if response.body and not re.search("^text/|json|xml|yaml", response.media_type):
         return f"{head}, with a file ({response.media_type}) that cannot be shown."
     text = without_secrets(response.text, secrets)
@@ -94,7 +105,7 @@ def _describe(response: Response, secrets: list[str]) -> str:
         data = json.loads(text, parse_float=_exactly)
     except (ValueError, RecursionError):
         data = text
-    more = response.cut or re.search(r'rel="?next', response.headers.get("Link", "")) or _has_other_pages(data)
+    more = response.cut or _headers_tell_of_more(response.headers, data) or _has_other_pages(data)
     notice = "\n(This is only a part: there are more pages. Say so, or fetch the next.)" if more else ""
     return f"{head}\n{as_text(data)}{notice}".strip()
 
@@ -102,6 +113,12 @@ def _describe(response: Response, secrets: list[str]) -> str:
 def _exactly(number: str) -> float | str:
     """As text, where a float would lose digits."""
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+
+
+def _headers_tell_of_more(headers: Mapping[str, str], data: object) -> bool:
+    total = headers.get("X-Total-Count", "")
+    counted = isinstance(data, list) and total.isdecimal() and int(total) > len(data)
+    return counted or bool(re.search(r'rel="?next', headers.get("Link", "")))
 
 
 def _has_other_pages(data: object) -> bool:

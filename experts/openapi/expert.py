@@ -155,9 +155,7 @@ class Api(Expert[ApiSettings]):
             raise Feedback(f'there is no operation "{asked.operation}". The nearest are:\n{nearest}')
         given = asked.model_dump(exclude={"operation"})
         try:
-            return operation, await asyncio.to_thread(
-                prepare, self._document, operation, given, base_url=own.base_url, bind=own.bind, asker=turn.asker
-            )
+            return operation, await asyncio.to_thread(prepare, self._document, operation, given, own, turn.asker)
         except Feedback as error:
             signature = await asyncio.to_thread(self._signatures.of, operation, 5000)
             raise Feedback(f"{error}\n{signature}") from None

@@ -19,7 +19,7 @@ _STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimit
 class Parameter:
     name: str
     place: str
-    """path, query, header or cookie."""
+    """path, query, header, cookie or formData."""
     required: bool
     schema: Json
     description: str
@@ -39,8 +39,8 @@ class Operation:
     body: Json | None
     body_required: bool
     media_type: str
-    bracketed: frozenset[str]
-    """The fields of a form that go out as name[key]=value."""
+    styled: dict[str, Parameter]
+    """The fields of a form that are written as query parameters are, by name."""
 
     @property
     def about(self) -> str:
@@ -63,8 +63,8 @@ def operations_of(document: Document, supplied: Collection[str]) -> dict[str, Op
             summary, description = (" ".join(str(node.get(key) or "").split()) for key in ("summary", "description"))
             parameters = _parameters(given, path, supplied)
             body = (None, False, "") if method == "get" else _body(document, node, given)
-            deep = _bracketed(document, node, body[2])
-            operations[name] = Operation(name, method.upper(), path, summary, description, parameters, *body, deep)
+            styled = _styled(document, node, given, body[2])
+            operations[name] = Operation(name, method.upper(), path, summary, description, parameters, *body, styled)
     return operations
 
 
@@ -77,17 +77,21 @@ def _parameters(given: list[Json], path: str, supplied: Collection[str]) -> dict
         ours = name.lower() in supplied or (place == "header" and name.lower() in _OUR_HEADERS)
         if place in ("body", "formData") or (ours and place != "path"):
             continue
-        style = each.get("style") or ("form" if place in ("query", "cookie") else "simple")
-        explode = each.get("explode", style == "form")
-        if "content" in each:
-            style, each = "json", each | next(iter(each["content"].values()))
-        elif "schema" not in each:  # In Swagger 2.0, a parameter is its own schema.
-            collection = each.get("collectionFormat", "csv")
-            style, explode = _STYLES.get(collection, style), collection == "multi"
-        required, schema = place == "path" or bool(each.get("required")), each.get("schema") or _own_schema(each)
-        parameter = Parameter(name, place, required, schema, each.get("description") or "", style, explode)
-        parameters[f"{place}.{name}" if name in parameters else name] = parameter
+        parameters[f"{place}.{name}" if name in parameters else name] = _parameter(each)
     return parameters
+
+
+def _parameter(given: Json) -> Parameter:
+    place = given["in"]
+    style = given.get("style") or ("simple" if place in ("path", "header") else "form")
+    explode = given.get("explode", style == "form")
+    if "content" in given:
+        style, given = "json", given | next(iter(given["content"].values()))
+    elif "schema" not in given:  # In Swagger 2.0, a parameter is its own schema.
+        collection = given.get("collectionFormat", "csv")
+        style, explode = _STYLES.get(collection, style), collection == "multi"
+    required, schema = place == "path" or bool(given.get("required")), given.get("schema") or _own_schema(given)
+    return Parameter(given["name"], place, required, schema, given.get("description") or "", style, explode)
 
 
 def _own_schema(parameter: Json) -> Json:
@@ -110,10 +114,14 @@ def _body(document: Document, node: Json, given: list[Json]) -> tuple[Json | Non
     return None, False, ""
 
 
-def _bracketed(document: Document, node: Json, media_type: str) -> frozenset[str]:
+def _styled(document: Document, node: Json, given: list[Json], media_type: str) -> dict[str, Parameter]:
     content = document.follow(node.get("requestBody")).get("content") or {}
     encoding = (content.get(FORM) or {}).get("encoding", {}) if media_type == FORM else {}
-    return frozenset(name for name, how in encoding.items() if how.get("style") == "deepObject")
+    fields = [each for each in given if each["in"] == "formData" and each.get("type") == "array"]
+    for name, how in encoding.items():
+        if how.keys() & {"style", "explode"}:
+            fields.append(how | {"name": name, "in": "formData", "schema": {}})
+    return {each["name"]: _parameter(each) for each in fields}
 
 
 def _preference(media_type: str) -> tuple[bool, ...]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
@@ -14,6 +14,7 @@ from askdesk.errors import Feedback
 from experts.arguments import bound_value, check_arguments
 from experts.openapi.document import Document, Json
 from experts.openapi.operations import FORM, MULTIPART, Operation, Parameter
+from experts.openapi.settings import ApiSettings
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 Pair = tuple[str, str | list[str]]
@@ -51,26 +52,22 @@ class Request(BaseModel):
         if body is None:
             return None, {}
         if self.media_type in (FORM, MULTIPART) and isinstance(body, dict):
-            listed = ((name, value if isinstance(value, list) else [value]) for name, value in body.items())
-            fields = [(name, _text(each)) for name, values in listed for each in values if each is not None]
+            fields = _exploded(body)
             if self.media_type == MULTIPART:
                 return FormData(fields, default_to_multipart=True), {}
             return urlencode(fields).encode(), header
         return (json.dumps(body) if "json" in self.media_type else _text(body)).encode(), header
 
 
-def prepare(
-    document: Document, operation: Operation, given: Json, *, base_url: str, bind: Mapping[str, str], asker: Asker
-) -> Request:
+def prepare(document: Document, operation: Operation, given: Json, own: ApiSettings, asker: Asker) -> Request:
     """`given` holds the model's `parameters`, and perhaps a `body`."""
-    if forged := {name.lower() for name in bind} & {name.lower() for name in _keys(given)}:
-        raise Feedback(f"{', '.join(sorted(forged))} is filled in for you: leave it out")
-    arguments = _bound(document, operation, given, bind, asker)
+    _refuse_among(_keys(given), own.bind)
+    arguments = _bound(document, operation, given, own.bind, asker)
     check_arguments(_schema(document, operation), arguments)
     values, body = arguments["parameters"], arguments.get("body")
     if isinstance(body, dict):
-        for name in sorted(operation.bracketed & body.keys()):
-            body.update(_bracketed(name, body.pop(name)))
+        for name in sorted(operation.styled.keys() & body.keys()):
+            body.update(_fields(operation.styled[name], body.pop(name)))
     path, headers = operation.path, {}
     query: list[Pair] = []
     cookies: list[Pair] = []
@@ -79,9 +76,10 @@ def prepare(
         if parameter.place == "path":
             path = path.replace(f"{{{parameter.name}}}", _segment(parameter, value))
         elif parameter.place == "header":
-            headers[parameter.name] = ",".join(_items(parameter, value))
+            headers[parameter.name] = _SEPARATORS.get(parameter.style, ",").join(_items(parameter, value))
         else:
             (query if parameter.place == "query" else cookies).extend(_pairs(parameter, value))
+    _refuse_among((name for name, _ in query), own.query)  # The keys of an object become parameters of their own.
     if cookies:
         headers["Cookie"] = "; ".join(f"{_encoded(name)}={_encoded(value)}" for name, value in cookies)
     if not all(map(str.isprintable, headers.values())):
@@ -89,10 +87,15 @@ def prepare(
     # Descriptions tell operations on one path apart with a query, or with a fragment that is not sent.
     path, _, fixed = path.partition("#")[0].partition("?")
     query[:0] = parse_qsl(fixed, keep_blank_values=True)
-    url = quote(base_url + path, safe="/:%@,;=$&+!*'()[]")
+    url = quote(own.base_url + path, safe="/:%@,;=$&+!*'()[]")
     return Request(
         method=operation.method, url=url, query=query, headers=headers, body=body, media_type=operation.media_type
     )
+
+
+def _refuse_among(given: Iterable[str], ours: Iterable[str]) -> None:
+    if forged := set(map(str.lower, given)) & set(map(str.lower, ours)):
+        raise Feedback(f"{', '.join(sorted(forged))} is filled in for you: leave it out")
 
 
 def _bound(document: Document, operation: Operation, given: Json, bind: Mapping[str, str], asker: Asker) -> Json:
@@ -193,10 +196,27 @@ def _pairs(parameter: Parameter, value: Any) -> list[Pair]:
     if isinstance(value, dict) and style == "deepObject":
         return [(key, _text(each)) for key, each in _bracketed(name, value)]
     if isinstance(value, dict) and parameter.explode and style != "json":
-        return [(key, _text(each)) for key, each in value.items()]
+        return [*_exploded(value)]
     if parameter.explode or len(items) == 1:
         return [(name, each) for each in items]
     return [(name, _SEPARATORS[style].join(items) if style in _SEPARATORS else items)]
+
+
+def _exploded(fields: Json) -> list[tuple[str, str]]:
+    """A list's name is repeated for each item, and a null is left out."""
+    listed = ((name, value if isinstance(value, list) else [value]) for name, value in fields.items())
+    return [(name, _text(each)) for name, values in listed for each in values if each is not None]
+
+
+def _fields(field: Parameter, value: Any) -> Json:
+    """What takes the place of a form's field."""
+    if field.style == "deepObject":
+        return dict(_bracketed(field.name, value))
+    if not isinstance(value, dict | list):
+        return {field.name: value}
+    if field.explode:
+        return value if isinstance(value, dict) else {field.name: value}
+    return {field.name: _SEPARATORS.get(field.style, ",").join(_items(field, value))}
 
 
 def _bracketed(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -211,7 +231,7 @@ def _segment(parameter: Parameter, value: Any) -> str:
     named = isinstance(value, dict) and parameter.explode
     prefix = {"label": ".", "matrix": ";" if named else f";{parameter.name}="}.get(parameter.style, "")
     items = [quote(each, safe="=" if named else "") for each in _items(parameter, value)]
-    text = ((parameter.explode and prefix) or ",").join(items)
+    text = ((parameter.explode and prefix) or _SEPARATORS.get(parameter.style, ",")).join(items)
     # Some servers decode a slash, or drop what follows a semicolon, before they resolve the dots.
     pieces = [piece.partition(";")[0] for each in (text, prefix + text) for piece in re.split(r"[/\\]", unquote(each))]
     if not pieces[0] or "." in pieces or ".." in pieces:

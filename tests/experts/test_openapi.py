@@ -133,6 +133,7 @@ async def test_parameters_are_encoded_as_the_specification_says(desk, api):
         ({"in": "query"}, True, "/x?c=true"),
         ({"in": "query"}, colours, "/x?c=blue&c=black"),
         ({"in": "query"}, rgb, "/x?R=100&G=200"),
+        ({"in": "query"}, {"sort": ["a", "b"], "page": None}, "/x?sort=a&sort=b"),
         ({"in": "query", "explode": False}, ["a,b", "c"], "/x?c=a%2Cb,c"),
         ({"in": "query", "explode": False}, rgb, "/x?c=R,100,G,200"),
         ({"in": "query", "style": "pipeDelimited"}, colours, "/x?c=blue%7Cblack"),
@@ -156,6 +157,35 @@ async def test_parameters_are_encoded_as_the_specification_says(desk, api):
     await open_spec(desk, api, {"paths": paths})
     for n, (_, value, target) in enumerate(cases):
         assert (await send(desk, api, f"op{n}", {"c": value})).target == f"/v1/{n}{target}"
+
+
+async def test_lists_in_forms_paths_and_headers_are_joined_as_the_description_says(desk, api):
+    def listed(name, place, **how):
+        return {"name": name, "in": place, "type": "array", "items": {}} | how
+
+    fields = [listed("a", "formData"), listed("b", "formData", collectionFormat="multi")]
+    others = [listed("p", "path", collectionFormat="pipes"), listed("h", "header", collectionFormat="ssv")]
+    await open_spec(desk, api, one("post", "/{p}", parameters=fields + others))
+    sent = await send(desk, api, "op", {"p": [1, 2], "h": [3, 4]}, {"a": [5, 6], "b": [7, 8]})
+    assert (sent.target, sent.headers["h"]) == ("/v1/1%7C2", "3 4")
+    assert parse_qs(sent.body.decode()) == {"a": ["5,6"], "b": ["7", "8"]}
+    encoding = {"a": {"explode": False}, "b": {"style": "pipeDelimited"}, "c": {"style": "form"}}
+    content = {"application/x-www-form-urlencoded": {"encoding": encoding}}
+    await open_spec(desk, api, one("post", requestBody={"content": content}))
+    sent = await send(desk, api, "op", body={"a": [1, 2], "b": [3, 4], "c": {"R": 5}, "d": [6, 7], "e": {"G": 8}})
+    assert parse_qs(sent.body.decode()) == {"a": ["1,2"], "b": ["3|4"], "R": ["5"], "d": ["6", "7"], "e": ['{"G": 8}']}
+
+
+async def test_what_the_owner_adds_neither_hides_a_parameter_nor_can_be_overridden(desk, api):
+    parameters = [{"name": name, "in": place, "schema": {}} for name, place in [("user", "cookie"), ("f", "query")]]
+    keys = 'headers = { cookie = "s=1", accept = "text/csv" }\nquery.tenant = "ours"\nbind.user = "asker.id"'
+    await open_spec(desk, api, one("get", parameters=parameters), keys)
+    api.answer = lambda it: asyncio.sleep(0, web.json_response([it.headers.getall(n) for n in ("Cookie", "Accept")]))
+    assert (await desk.use("api", {"operation": "op"})).endswith('[["s=1; user=ada-id"], ["text/csv"]]')
+    assert "tenant is filled in for you" in await desk.use(
+        "api", {"operation": "op", "parameters": {"f": {"tenant": "x"}}}
+    )
+    assert [each.target for each in api.received] == ["/v1/x?tenant=ours"]
 
 
 async def test_a_binding_holds_in_a_filter_that_the_model_leaves_out(desk, api):
@@ -313,6 +343,8 @@ async def test_an_oauth_token_is_kept_and_renewed_when_refused(desk, model, api,
     assert len(api.tokens) == 2
     await desk.open(config.replace(SECRET, "wrong"))
     assert "sign-in service refused this bot's credentials" in await desk.use("helpdesk", LIST)
+    await desk.open(config.replace('"tickets"', '"payroll"'))
+    assert (await desk.use("helpdesk", LIST)).endswith("sign-in service answered HTTP 400 (invalid_scope)")
 
 
 async def test_replies_are_cut_with_a_notice_and_failures_are_named(desk, api, helpdesk):
@@ -329,6 +361,10 @@ async def test_replies_are_cut_with_a_notice_and_failures_are_named(desk, api, h
         (respond(text='{"total": 12345678901234567.89}'), "12345678901234567.89"),
         (respond(body=b"png", content_type="image/png"), "a file (image/png) that cannot be shown"),
         (respond(status=422, text="status is wrong"), "Error: HTTP 422\nstatus is wrong"),
+        (respond(status=412, text="the ticket has changed"), "Error: HTTP 412\nthe ticket has changed"),
+        (respond(text="[1, 2]", headers={"X-Total-Count": "90"}), "there are more pages"),
+        (respond(status=202, headers={"Location": "/jobs/7"}), "HTTP 202\nLocation: /jobs/7"),
+        ({"article": "word " * 3000}, "(Cut: only 10,000 of 15,000 characters"),
         (respond(status=429), "rate limit"),
         (respond(status=503), "the API answered HTTP 503"),
         (respond(status=302, headers={"Location": "/elsewhere"}), "redirects elsewhere"),

@@ -43,6 +43,10 @@ class FakeApi(FakeServer):
         in_form = (form.get("client_id"), form.get("client_secret")) == ("bot", SECRET)
         in_header = request.headers.get("Authorization") == f"Basic {b64encode(f'bot:{SECRET}'.encode()).decode()}"
         if form.get("grant_type") != "client_credentials" or in_form == in_header:
-            return web.json_response({"error": "invalid_client"}, status=401)
+            return web.json_response(
+                {"error": "invalid_client"}, status=401 if "Authorization" in request.headers else 400
+            )
+        if form.get("scope", "tickets") != "tickets":
+            return web.json_response({"error": "invalid_scope", "error_description": f"Not for {SECRET}"}, status=400)
         self.tokens.append(f"token-number-{len(self.tokens)}")
         return web.json_response({"access_token": self.tokens[-1], "token_type": "Bearer", "expires_in": 3600})
