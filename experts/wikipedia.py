@@ -65,7 +65,9 @@ class Wikipedia(OutsideSearch[WikipediaSettings]):
     async def _find(self, words: str, where: dict[str, str]) -> list[dict[str, Any]]:
         search = {"gsrsearch": words[:300], "gsrlimit": self.settings.top}
         reply = await self._get(_SEARCH | _INTRODUCTIONS | where | search)
-        return sorted(reply.get("query", {}).get("pages", []), key=lambda page: page.get("index", 0))
+        # A redirect can lead to a page that is gone, or to a special page.
+        pages = [page for page in reply.get("query", {}).get("pages", []) if "pageid" in page]
+        return sorted(pages, key=lambda page: page.get("index", 0))
 
     async def _passages(self, page: Mapping[str, Any], query: str, *, whole: bool) -> list[Passage]:
         """Its introduction. The best page is read whole, as is any on a wiki without the TextExtracts extension."""

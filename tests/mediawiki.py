@@ -25,6 +25,7 @@ Academy of Sciences.
 |-
 | 2023 || Pierre Agostini, Ferenc Krausz and Anne L'Huillier || methods that generate attosecond pulses of light
 |}}""",
+    "Airship": "#REDIRECT [[Deleted dirigible]]",
     "Helpdesk": "Dial 4444.",
     "Tromsø": "'''Tromsø''' is a city in northern Norway, known for its [[aurora]].",
 }

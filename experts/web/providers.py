@@ -17,6 +17,7 @@ from experts.web.settings import WebSettings
 
 Hits = list[Mapping[str, Any]]
 Search = Callable[[str], Awaitable[Hits]]
+_BRAVE_RETRIES = 5
 
 
 @asynccontextmanager
@@ -57,7 +58,16 @@ async def open_provider(own: WebSettings, bot: Settings, where: str) -> AsyncIte
 async def _brave(service: Service, own: WebSettings, key: str, query: str) -> Hits:
     url = f"{own.base_url or 'https://api.search.brave.com'}/res/v1/web/search"
     headers = {"X-Subscription-Token": key, "Accept": "application/json"}
-    reply = service.read_object(await service.send("GET", url, params={"q": query, "count": own.top}, headers=headers))
+    send = partial(service.send, "GET", url, params={"q": query, "count": own.top}, headers=headers)
+    response = await send()
+    # Some plans allow one query a second, and the model sends up to five at once.
+    for _ in range(_BRAVE_RETRIES):
+        if response.status != 429 or response.error_code != "RATE_LIMITED":
+            break
+        seconds = response.headers.get("X-RateLimit-Reset", "").partition(",")[0]
+        await asyncio.sleep(min(int(seconds), 2) if seconds.isdecimal() else 1)
+        response = await send()
+    reply = service.read_object(response)
     return [each | {"content": each.get("description")} for each in (reply.get("web") or {}).get("results", [])]
 
 
@@ -79,10 +89,13 @@ async def _searxng(service: Service, own: WebSettings, query: str) -> Hits:
 
 def _duckduckgo(own: WebSettings, query: str) -> Hits:
     from ddgs import DDGS
+    from ddgs.engines import ENGINES
     from ddgs.exceptions import DDGSException
 
+    # Unless it is told an engine, and has that one, the library sends the query to all the others.
+    if "duckduckgo" not in ENGINES["text"]:
+        raise ExpertError("this release of the library ddgs has no DuckDuckGo: install another")
     try:
-        # Left to itself, the library sends the query to other engines as well.
         hits = DDGS(timeout=round(own.seconds) or 1).text(query, max_results=own.top, backend="duckduckgo")
     except DDGSException:
         raise ExpertError("DuckDuckGo found nothing, or has blocked this machine") from None
@@ -96,8 +109,17 @@ async def _model(service: Service, endpoint: Endpoint, name: str, query: str) ->
     reply = service.read_object(
         await service.send("POST", f"{endpoint.base_url}/responses", json=body, headers=headers)
     )
+    _check_finished(service, reply)
     messages = [item for item in reply.get("output", []) if item.get("type") == "message"]
     return [hit for message in messages for part in message.get("content", []) for hit in _cited(part)]
+
+
+def _check_finished(service: Service, reply: Mapping[str, Any]) -> None:
+    """A search that was filtered or broke off comes with HTTP 200."""
+    searches = {item.get("status") for item in reply.get("output", []) if item.get("type") == "web_search_call"}
+    if reply.get("status") in ("failed", "incomplete") or searches == {"failed"}:
+        why = (reply.get("error") or {}).get("code") or (reply.get("incomplete_details") or {}).get("reason")
+        raise ExpertError(f"{service.name} did not finish" + (f" ({why})" if why else ""))
 
 
 def _cited(part: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

@@ -80,6 +80,8 @@ async def test_duckduckgo_asks_no_other_engine_and_says_when_it_may_be_blocked(d
     await desk.open('[experts.bing]\nkind = "web"\nprovider = "duckduckgo"', None)
     assert (await desk.ask("@bing CLP")).citations[0].passage.url == "https://guide.example/peso"
     assert "found nothing, or has blocked this machine" in (await desk.ask("@bing other")).text
+    monkeypatch.delitem(ENGINES["text"], "duckduckgo")
+    assert "has no DuckDuckGo" in (await desk.ask("@bing CLP")).text
     assert set(asked) == {"duckduckgo"}
 
 
@@ -121,6 +123,42 @@ async def test_a_failing_service_is_not_taken_for_nothing_found(desk, search, pr
     assert not done.unanswered
 
 
+@pytest.mark.parametrize("provider", ["brave", "tavily"])
+async def test_a_wrong_key_is_named(desk, search, provider):
+    await desk.open(config(search, provider).replace(KEY, "wrong"), None)
+    assert "refused this bot's credentials" in (await desk.ask("@bing Italian")).text
+
+
+async def test_braves_limit_for_a_second_is_waited_out_and_that_for_the_month_is_not(desk, search):
+    await desk.open(config(search))
+    search.limits = ["RATE_LIMITED"] * 3
+    told = await desk.use("bing", {"query": "Italian", "also": ["Chinese"]})
+    assert "Forno Sette" in told and "Jade Heron" in told
+    for search.limits in (["QUOTA_LIMITED"], ["RATE_LIMITED"] * 99):
+        assert "over its rate limit or quota" in await desk.use("bing", {"query": "Italian"})
+
+
+@pytest.mark.parametrize(
+    ("status", "reply", "told"),
+    [
+        (200, {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}, "(content_filter)"),
+        (200, {"status": "failed", "error": {"code": "server_error"}}, "did not finish (server_error)"),
+        (200, {"status": "completed", "output": [{"type": "web_search_call", "status": "failed"}]}, "did not finish"),
+        (404, {"error": {"code": "DeploymentNotFound", "message": KEY}}, "HTTP 404 (DeploymentNotFound)"),
+    ],
+)
+async def test_a_providers_search_that_fails_is_not_taken_for_nothing_found(desk, model, search, status, reply, told):
+    model.web_search = search.responses
+    search.instead = lambda: asyncio.sleep(0, web.json_response({"output": []} | reply, status=status))
+    await desk.open('[experts.bing]\nkind = "web"\nprovider = "model"', f'api_key = "{KEY}"')
+    assert told in await desk.use("bing", {"query": "Italian"})
+
+
+async def test_a_name_alone_sends_no_query(desk, search):
+    await desk.open(config(search), None)
+    assert (await desk.ask("@bing")).text and not search.queries
+
+
 async def test_a_service_that_is_down(desk, search):
     await desk.open(config(search).replace(search.url, f"http://127.0.0.1:{free_port()}"), None)
     assert "could not be reached" in (await desk.ask("@bing Italian")).text
@@ -149,6 +187,12 @@ async def test_it_reads_the_fitting_parts_of_a_long_page_in_its_own_encoding(rea
     result = await read(reader, looking_for="fees")
     assert "The café costs 5 €." in result and "only some parts" in result
     assert len(result) < 15_000
+
+
+@pytest.mark.parametrize("label", ["iso-8859-1", "us-ascii"])
+async def test_a_page_labelled_latin_1_is_read_as_browsers_read_it(reader, site, label):
+    serve(site, body="<p>The café costs 5 €.</p>".encode("cp1252"), content_type="text/html", charset=label)
+    assert "The café costs 5 €." in await read(reader)
 
 
 async def test_a_page_that_never_ends_is_cut(reader, site):

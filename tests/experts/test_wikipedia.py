@@ -27,7 +27,8 @@ async def test_a_real_mediawiki(desk, model, wiki):
         (curie,) = (text for text, passage in found.items() if passage.title == "Marie Curie")
         assert "Chemistry in 1911" in curie and "footnote" not in curie and "[1]" not in curie
         assert "Dial 4444" in await desk.use("wiki", {"query": "Helpdesk"})
-        assert await desk.use("wiki", {"query": "zeppelin"}) == "Nothing found."
+        for query in ("zeppelin", "dirigible", "Airship"):  # The last two match a redirect to a page that is gone.
+            assert await desk.use("wiki", {"query": query}) == "Nothing found."
 
     await desk.open(config(wiki), None)
     done = await desk.ask("@wiki What is Tromsø known for?")

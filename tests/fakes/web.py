@@ -29,6 +29,11 @@ def address(title):
     return f"http://guide.example/{title.lower().replace(' ', '-')}"
 
 
+def _brave_error(status, code, headers=None):
+    body = {"type": "ErrorResponse", "error": {"status": status, "code": code}}
+    return web.json_response(body, status=status, headers=headers)
+
+
 class FakeSearch(FakeServer):
     """Brave, Tavily, SearXNG and the Responses API's web search. A query finds what `WEB` has for its words."""
 
@@ -39,6 +44,8 @@ class FakeSearch(FakeServer):
         """A handler that answers in the service's place."""
         self.together = 1
         """No query is answered until this many have come."""
+        self.limits = []
+        """The codes with which Brave turns the next queries away."""
         self._all_here = asyncio.Event()
         self.app.router.add_get("/res/v1/web/search", self._brave)
         self.app.router.add_post("/search", self._tavily)
@@ -67,8 +74,12 @@ class FakeSearch(FakeServer):
 
         query = request.query["q"]
         if len(query.split()) > 50 or not 1 <= int(request.query["count"]) <= 20:
-            return web.json_response({"type": "ErrorResponse"}, status=422)
-        return await self._answer(query, shape, signed_in=request.headers.get("X-Subscription-Token") == KEY)
+            return _brave_error(422, "VALIDATION")
+        if request.headers.get("X-Subscription-Token") != KEY:
+            return _brave_error(422, "SUBSCRIPTION_TOKEN_INVALID")
+        if self.limits:
+            return _brave_error(429, self.limits.pop(), {"X-RateLimit-Reset": "0, 1419704"})
+        return await self._answer(query, shape)
 
     async def _tavily(self, request):
         query, signed_in = (await request.json())["query"], request.headers.get("Authorization") == f"Bearer {KEY}"
@@ -89,7 +100,11 @@ class FakeSearch(FakeServer):
                 notes.append({"type": "url_citation", "url": hit["url"], "title": hit["title"]} | place)
                 text += mark + "\n"
             message = {"type": "message", "content": [{"type": "output_text", "text": text, "annotations": notes}]}
-            return {"output": [{"type": "web_search_call", "status": "completed"}, message]}
+            return {
+                "status": "completed",
+                "error": None,
+                "output": [{"type": "web_search_call", "status": "completed"}, message],
+            }
 
         body = await request.json()
         if body.get("store") is not False or body["tools"] != [{"type": "web_search"}]:
