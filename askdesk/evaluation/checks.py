@@ -13,13 +13,15 @@ from askdesk.evaluation.report import Verdict
 from askdesk.evaluation.rows import run_query, same_rows
 from askdesk.evaluation.transcript import Answered
 from askdesk.markdown import clip, unescape
+from askdesk.programs.numbers import LEAD, read_number
 from askdesk.programs.run import Entry, Taken
-from askdesk.programs.templates import read_number
 
 ANY_STEPS = "..."
-_NUMBER = re.compile(r"(?:(?<![\w)])[-−][€$£]?)?\d(?:\d|[.,'’\u00a0\u202f](?=\d))*")
+_NUMBER = re.compile(rf"{LEAD}\d(?:\d|[.,'’\u00a0\u202f](?=\d))*")
 _SPACED = re.compile(r"(?<![\w.,])[-−]?\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
 """A space, as in 1 200, may stand in one number or between two, so it is read both ways."""
+_LETTER = "[a-zß-öø-ɏͰ-ԯ]"
+"""Of the Latin, Greek and Cyrillic scripts, which put spaces between words."""
 
 
 async def verdicts(
@@ -52,10 +54,12 @@ def as_read(markdown: str) -> str:
     return _plain(unescape(without_citations(markdown)))
 
 
-def _has(text: str, phrase: str) -> bool:
-    """ "27" is not in "127" or "27.5"."""
+def _has(text: str, phrase: str, *, inside_words: bool) -> bool:
+    """ "27" is not in "127" or "27.5". Unless `inside_words`, "eligible" is not in "ineligible"."""
     phrase = _plain(phrase)
     start = r"(?<!\d)(?<!\d[.,])" if phrase[:1].isdigit() else ""
+    if not inside_words and re.match(_LETTER, phrase):
+        start = f"(?<!{_LETTER})"
     end = r"(?![.,]?\d)" if phrase[-1:].isdigit() else ""
     return bool(re.search(f"{start}{re.escape(phrase)}{end}", text))
 
@@ -65,12 +69,12 @@ def _of_words(checks: Checks, answers: Sequence[Answered], locale: str) -> Itera
     text = " ".join(as_read(each.done.text) for each in answers)
     shown = " | ".join([text, *(_plain(str(cell)) for cell in cells if cell is not None)])
     for phrase in checks.holds:
-        yield _verdict("holds", _has(shown, phrase), f'"{clip(phrase, 200)}" is not in the answer')
+        yield _verdict("holds", _has(shown, phrase, inside_words=False), f'"{clip(phrase, 200)}" is not in the answer')
     for phrase in checks.lacks:
-        yield _verdict("lacks", not _has(shown, phrase), f'"{clip(phrase, 200)}" is in the answer')
+        yield _verdict("lacks", not _has(shown, phrase, inside_words=True), f'"{clip(phrase, 200)}" is in the answer')
     words = " ".join(unescape(without_citations(each.done.text)) for each in answers)
     written = _NUMBER.findall(words) + _SPACED.findall(words)
-    numbers = [read_number(re.sub(r"^[-−][€$£]?", "-", each), locale) for each in written]
+    numbers = [read_number(each, locale) for each in written]
     figures = [each for each in [*numbers, *cells] if isinstance(each, int | float)]
     for wanted in checks.number:
         near = any(abs(each - wanted) <= max(checks.tolerance, 1e-9) + abs(wanted) * 1e-13 for each in figures)

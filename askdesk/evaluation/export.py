@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from askdesk.errors import ConfigError
 from askdesk.evaluation.checks import as_read
@@ -16,7 +17,7 @@ def add_cases(path: Path, remarks: Iterable[Remark], *, judged: bool) -> int:
     listed = read_tables(path).get("case", []) if path.exists() else []
     if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
         raise ConfigError(f"{path.name}: is not a file of cases: each starts with [[case]]")
-    known = {str(case.get(key)) for case in listed for key in ("ask", "name")}
+    known = {str(text) for case in listed for text in (case.get("name"), _first_message(case))}
     new = {it.question: it for it in remarks if it.verdict == "dislike" and it.question.strip() and as_read(it.answer)}
     cases = [_case(remark, judged) for question, remark in new.items() if question not in known]
     if cases:
@@ -26,6 +27,13 @@ def add_cases(path: Path, remarks: Iterable[Remark], *, judged: bool) -> int:
         except OSError as error:
             raise ConfigError(f"{path}: {error.strerror}") from None
     return len(cases)
+
+
+def _first_message(case: Any) -> object:
+    """A case with no name is called by it."""
+    said = case.get("ask") or case.get("turn") or case.get("goal")
+    first = said[0] if isinstance(said, list) else said
+    return first.get("ask") if isinstance(first, dict) else first
 
 
 def _case(remark: Remark, judged: bool) -> str:

@@ -8,11 +8,13 @@ import pytest
 
 from askdesk.errors import ConfigError
 from askdesk.evaluation.cases import Case, read_suite
+from askdesk.evaluation.export import add_cases
 from askdesk.evaluation.report import Verdict
 from askdesk.evaluation.rows import same_rows
 from askdesk.evaluation.runner import Runner
 from askdesk.events import Table
 from askdesk.settings import Settings
+from askdesk.state.feedback import Remark
 from tests.fakes.model import Fail, Say, call
 from tests.office import CLERK, NOTES
 from tests.programs.writing import CLARIFYING, CLARIFYING_STEPS, FLOW, fixed, write_line
@@ -32,10 +34,13 @@ async def faults_of(desk, ask, checks):
 
 async def test_each_check_passes_a_right_answer_and_says_what_is_wrong_with_another(desk, model):
     await desk.open(NOTES)
-    model.always = "You get **127.5**  days\\_off, worth -€1,200 in 10-15 weeks [1], or kr 13 500."
+    model.always = "You get **127.5**  days\\_off, worth -€1,200 in 10-15 weeks [1], or kr 13 500. VPN接続を"
     expected = {
         'holds = ["127.5 DAYS_off", "worth"]': "",
         'holds = "27"': 'holds: "27" is not in the answer',
+        'holds = "ou get"': 'holds: "ou get" is not in the answer',
+        'holds = ["week", "VPN", "接続"]': "",
+        'lacks = "ou get"': 'lacks: "ou get" is in the answer',
         'lacks = ["127", "hotel"]': "",
         'lacks = "days"': 'lacks: "days" is in the answer',
         "number = [127.5, -1200, 15, 13500]": "",
@@ -240,3 +245,11 @@ def test_a_mistake_in_the_file_is_named(tmp_path, text, fault):
     (path := tmp_path / "cases.toml").write_text(text)
     with pytest.raises(ConfigError, match=f"^cases.toml: {fault}"):
         read_suite(path, Settings(experts={"notes": {}}))
+
+
+@pytest.mark.parametrize("asks", ["ask = ['Leave?', 'Yes']", "[[case.turn]]\nask = 'Leave?'"])
+def test_a_thumbs_down_never_gives_two_cases_one_name(tmp_path, asks):
+    (path := tmp_path / "cases.toml").write_text(f"[[case]]\nholds = '27'\n{asks}")
+    remark = Remark(question="Leave?", answer="None.", verdict="dislike")
+    add_cases(path, [remark], judged=False)
+    assert [each.title for each in read_suite(path, Settings()).case] == ["Leave?"]
