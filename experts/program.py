@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +10,25 @@ from typing import Any
 
 from pydantic import BaseModel, Field, JsonValue, PositiveInt
 
+from askdesk.asker import Asker
 from askdesk.brain.brain import Brain
 from askdesk.brain.delegate import pause_of
 from askdesk.brain.draft import Draft
 from askdesk.brain.history import without_citations
 from askdesk.brain.leader import Leader
 from askdesk.brain.notes import Asked, Notes, OpenCall, Round
+from askdesk.brain.panel import AnyExpert
 from askdesk.brain.team import Team
 from askdesk.errors import ExpertError
 from askdesk.events import Step, Text
 from askdesk.expert import ExpertSettings, Progress, Refreshed, Reply, Tool, Turn, Work
-from askdesk.markdown import clip, without_code
+from askdesk.markdown import clip, escape, without_code
 from askdesk.programs.interpreter import Interpreter
 from askdesk.programs.library import Library
 from askdesk.programs.run import FINISH, VERSION, Run
 from askdesk.programs.stage import Doing, Stage
+from askdesk.programs.steps import Action
+from askdesk.programs.tools import wrong_tools
 from askdesk.settings.section import ExistingPath
 
 _CHANGED = "This procedure has been changed since I asked, so I cannot go on from there. Please start it again."
@@ -62,8 +66,24 @@ class GraphExpert(Leader[ProgramSettings]):
     async def refresh(self, progress: Progress) -> Refreshed:
         """If an edit has broken the program, the last sound one stays."""
         self.library, slips = await asyncio.to_thread(self._load, self.settings.path)
+        if not self.usable.is_set():
+            self.usable.set()
+            await self._wait_for_named_tools(self.library)
+        wrong = wrong_tools(self.library, self._opened(self._brain.panel.experts), Turn("", Asker("")))
         count = len(self.library.programs)
-        return Refreshed(f"{count} program{'s' * (count != 1)}", slips)
+        return Refreshed(f"{count} program{'s' * (count != 1)}", [*wrong, *slips])
+
+    async def _wait_for_named_tools(self, library: Library) -> None:
+        """Experts open side by side. One that takes longer than this is checked at a later refresh."""
+        tools = [step.tool for _, step in library.steps() if isinstance(step, Action)]
+        named = {tool.partition(".")[0] for tool in tools if "." in tool}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.workplace.settings.limits.briefing_seconds):
+                for expert in (each for each in self._brain.panel.experts if each.name in named):
+                    await expert.usable.wait()
+
+    def _opened(self, experts: Sequence[AnyExpert]) -> list[AnyExpert]:
+        return [each for each in experts if each.usable.is_set() and each.name not in self._brain.panel.faults]
 
     def _load(self, path: Path) -> tuple[Library, list[str]]:
         library = Library.load(path)
@@ -110,18 +130,19 @@ class GraphExpert(Leader[ProgramSettings]):
             call = OpenCall(id=f"call_{len(turn.earlier)}_run", tool=self.name, arguments={"objective": turn.question})
             notes.rounds.append(Round(calls=[call]))
         call = notes.rounds[0].calls[0]
-        run = library and self._run(library, turn, call.asked)
+        run = self._run(library, turn, call.asked) if library else None
         call.asked, call.expert, call.result = None, self.name, "It did not run."
-        if not library or not run:
-            for text in draft.say(_CHANGED if library else "I could not read this procedure, so I did nothing."):
+        team = Team(brain.settings, brain.model, brain.panel.open_to(turn.asker), brain.panel.faults, brain.ranker)
+        if obstacle := self._obstacle(run, team, turn):
+            for text in draft.say(obstacle):
                 yield text
             yield Step(self.name, FINISH, "error", failed=True)
             return
+        assert library and run
         draft.links.allow(
             turn.own_words, brain.settings.bot.instructions, *(without_code(e.answer) for e in turn.earlier)
         )
         draft.links.allow_from(notes.passages)
-        team = Team(brain.settings, brain.model, brain.panel.open_to(turn.asker), brain.panel.faults, brain.ranker)
         within = replace(_Within(**vars(turn)), programs=(*getattr(turn, "programs", ()), self.name))
         stage = Stage(self.name, team, within, draft, run)
         interpreter = Interpreter(library, stage, max_steps=self.settings.max_steps, history=self.settings.history)
@@ -136,6 +157,16 @@ class GraphExpert(Leader[ProgramSettings]):
             )
             for text in draft.ask(self.name, asking):
                 yield text
+
+    def _obstacle(self, run: Run | None, team: Team, turn: Turn) -> str:
+        """What the asker is told in place of a run. One that cannot end must not first carry out half of its steps."""
+        if not self.library:
+            return "I could not read this procedure, so I did nothing."
+        if not run:
+            return _CHANGED
+        if not run.taken and (fault := next(wrong_tools(self.library, self._opened(team.experts), turn), "")):
+            return f"This procedure has a fault, so I did nothing: {escape(fault)}"
+        return ""
 
     def _run(self, library: Library, turn: Turn, asked: Asked | None) -> Run | None:
         """A new run, or the paused one. None if that was a run of another edition."""

@@ -22,10 +22,12 @@ from askdesk.programs.inference import Inference
 from askdesk.programs.run import Cancelled, Halt, Value
 from askdesk.programs.stage import Doing, Stage
 from askdesk.programs.steps import Action
-from askdesk.settings import did_you_mean
+from askdesk.programs.tools import only_tool, tools_of
 
 _JSON = re.compile(r'\s*\{\s*("|\}\s*\Z)')
 _SQL = re.compile(r"(\s|[(`]|sql\b|--[^\n]*|/\*.*?\*/)*+(select|with)\b", re.IGNORECASE | re.DOTALL)
+_LABELLED = re.compile(r"(?:HTTP 2\d\d\n|Last value: )([^\n]+)(?:\n\(This is only a part.*)?")
+"""An API's reply and Python's last value come with words for the model around them."""
 _MOST_TOOLS = 64
 
 
@@ -33,7 +35,7 @@ class Consultation:
     """It leaves what the expert gave in the run's `results`, or the expert's question in its `asking`."""
 
     def __init__(self, stage: Stage, step: Action) -> None:
-        name, _, self._tool = step.tool.partition(".")
+        name = step.tool.partition(".")[0]
         # Its name stays out of the message: an expert that is closed to someone is invisible to them.
         if not (expert := next((each for each in stage.team.experts if each.name == name), None)):
             raise Halt("it needs a source that is not open to you here")
@@ -90,20 +92,8 @@ class Consultation:
         offer = Offer([self._expert], turn, team.ranker, most=_MOST_TOOLS)
         return Toolbox(team, offer, turn, self._stage.draft)
 
-    def _tools(self) -> list[Tool]:
-        expert, tools = self._expert.name, list(self._expert.tools(self._turn()))
-        if not self._tool:
-            return tools
-        by_name = {each.name.removeprefix(f"{expert}_"): each for each in tools}
-        if self._tool not in by_name:
-            raise Halt(f'{expert} has no tool "{self._tool}"{did_you_mean(self._tool, by_name)}')
-        return [by_name[self._tool]]
-
     def _only_tool(self) -> Tool:
-        tools = self._tools()
-        if not (tool := tools[0] if len(tools) == 1 else next((t for t in tools if t.name == self._expert.name), None)):
-            raise Halt(f'{self._expert.name} has several tools, and the step must name one: "{self._expert.name}.TOOL"')
-        return tool
+        return only_tool(self._step, self._expert, self._turn())
 
     def _parameter(self) -> str:
         """The one that plain text goes to."""
@@ -128,7 +118,7 @@ class Consultation:
             yield notice
 
     async def _prepare_by_model(self) -> Doing:
-        stage, tools = self._stage, self._tools()
+        stage, tools = self._stage, tools_of(self._step, self._expert, self._turn())
         async with aclosing(self._brief(self._turn(f"{stage.run.objective}\n{stage.render(self._step)}"))) as events:
             async for event in events:
                 yield event
@@ -152,7 +142,7 @@ class Consultation:
         elif parameter == "sql" and _SQL.match(own):
             stage.run.calls = [self._call_with(stage.render(step, templates.as_sql))]
         elif parameter == "code":
-            stage.run.calls = [self._call_with(stage.render(step, templates.as_json))]
+            stage.run.calls = [self._call_with(stage.render(step, templates.as_python))]
         elif type(self._expert).quote is Expert.quote:
             stage.run.calls = [self._call_with(stage.render(step))]
         else:
@@ -212,7 +202,8 @@ class Consultation:
             numbered = zip(notes.number(outcome.passages), outcome.passages, strict=True)
             quotes = [f"{escape(it.quote or clip(it.text, 600))} [{number}]" for number, it in numbered]
             return Value(data="\n\n".join(quotes), is_markdown=True, tables=tables)
+        text = found[1] if (found := _LABELLED.fullmatch(outcome.text)) else outcome.text
         with suppress(ValueError, RecursionError):
-            if isinstance(data := json.loads(outcome.text), dict | list) or json.dumps(data) == outcome.text:
+            if isinstance(data := json.loads(text), dict | list) or json.dumps(data) == text:
                 return Value(data=data)
-        return Value(data=outcome.text)
+        return Value(data=text)

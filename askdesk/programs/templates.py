@@ -1,22 +1,21 @@
-"""Prompts as sandboxed Jinja templates. A value that is written into Markdown, JSON or SQL stays a value."""
+"""Prompts as sandboxed Jinja templates. A value that is written into Markdown, JSON, SQL or Python stays one."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
-from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any, Self
 from urllib.parse import quote
 
-from babel.numbers import get_decimal_symbol
 from jinja2 import ChainableUndefined, Template, TemplateError, Undefined, meta, nodes, pass_context
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from askdesk.errors import AskdeskError
-from askdesk.figures import find_locale, format_cell
+from askdesk.figures import format_cell
 from askdesk.markdown import escape
+from askdesk.programs.numbers import LEAD, read_number
 
 MOST_CHARACTERS = 50_000
 # What is left out can make a string of any size, or call code by its name.
@@ -26,7 +25,8 @@ _METHODS = {"get", "items", "keys", "values", "lower", "upper", "strip", "split"
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 _SLOT = re.compile(r"\0(\d+)\0")
 _CLOSED_IN_SQL = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*\n|/\*.*?\*/""", re.DOTALL)
-_NUMBER = re.compile(r"-?\d(?:\d|[.,'’\s](?=\d))*")
+_CLOSED_IN_PYTHON = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|#[^\n]*\n""", re.DOTALL)
+_NUMBER = re.compile(rf"{LEAD}\d(?:\d|[.,'’\s](?=\d))*")
 
 
 class TemplateFault(AskdeskError):
@@ -83,20 +83,10 @@ def _number(context: Context, value: object, *beside: str) -> int | float | None
     found = _NUMBER.findall(text := str(value))
     if len(found) != 1 or re.search(r"\d\s*(k|m|mn|bn|hundred|thousand|million|billion)s?\b", text, re.IGNORECASE):
         return None
-    if beside and not set(re.findall(r"\w+|[^\s.,!?]", _NUMBER.sub(" ", text).lower())) <= set(map(str.lower, beside)):
+    rest = text.replace(found[0], " ") + " ".join(re.findall("[€$£]", found[0]))
+    if beside and not set(re.findall(r"\w+|[^\s.,!?]", rest.lower())) <= set(map(str.lower, beside)):
         return None
     return read_number(found[0], context[" locale"])
-
-
-def read_number(written: str, locale: str) -> int | float | None:
-    """The locale decides only what "1.200" and "1,200" mean: "12,5" and "1,200.50" have one reading."""
-    point = get_decimal_symbol(find_locale(locale))
-    for mark in (point, *{".", ","} - {point}):
-        whole, _, decimals = written.partition(mark)
-        if re.fullmatch(r"-?(\d{1,18}|[1-9]\d{0,2}(\D\d{3}){1,5})", whole) and re.fullmatch(r"\d{0,18}", decimals):
-            number = Decimal(re.sub(r"[^-\d]", "", whole) + f".{decimals}")
-            return int(number) if number == int(number) else float(number)
-    return None
 
 
 @pass_context
@@ -154,6 +144,12 @@ def as_json(value: object, before: str) -> str:
     if re.sub(r"\\.", "", before).count('"') % 2:
         return json.dumps(as_text(value))[1:-1]
     return json.dumps(value, default=str)
+
+
+def as_python(value: object, before: str) -> str:
+    if re.search("['\"]", _CLOSED_IN_PYTHON.sub(" ", before)):  # Braces too, as the string may be an f-string.
+        return re.sub(r"[^\w ]", lambda found: f"\\U{ord(found[0]):08x}", as_text(value))
+    return repr(json.loads(json.dumps(value, default=str)))
 
 
 def as_sql(value: object, before: str) -> str:

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.desk import ADA, BEN
+from tests.fakes.api import FakeApi
 from tests.fakes.model import Say, call
 from tests.programs.writing import FLOW, fixed, inferred, write_line, write_price_lookup
 
@@ -91,7 +92,7 @@ async def test_a_functions_single_value_or_whole_dict_is_the_variable(desk):
     )
     calls = [fixed("f.one", "four", var_out="x"), fixed("f.two", "", var_out="y")]
     write_line(desk.folder, *calls, fixed("Speak", "{{ x + y.a + y.b[0] }}", "x", "y"))
-    await desk.open(f'{FLOW}[experts.f]\nkind = "function"\ntarget = "f.py:both"\ndescription = "F"', None)
+    await desk.open(f'[experts.f]\nkind = "function"\ntarget = "f.py:both"\ndescription = "F"\n{FLOW}', None)
     assert (await desk.ask("flow")).text == "7"
 
 
@@ -139,3 +140,52 @@ async def test_programs_that_use_each_other_as_tools_are_stopped(desk):
     await desk.open(f'{FLOW}[experts.other]\nkind = "program"\npath = "other.cypher"', None)
     text = (await desk.ask("flow")).text
     assert "cannot be a step of itself" in text and "All is well" not in text
+
+
+def write_two_functions(folder):
+    (folder / "f.py").write_text("def one():\n return 1\ndef two():\n return 2\nboth = [one, two]")
+    return '[experts.f]\nkind = "function"\ntarget = "f.py:both"\ndescription = "F"\n'
+
+
+@pytest.mark.parametrize(
+    ("tool", "fault"),
+    [("f.twoo", 'f has no tool "twoo" (did you mean "two"?)'), ("f.x", "use one of one, two"), ("f", "several tools")],
+)
+async def test_a_wrong_tool_is_reported_at_the_start_and_no_step_is_taken(desk, tool, fault):
+    write_line(desk.folder, SEND, fixed(tool, ""))
+    await desk.open(write_two_functions(desk.folder) + CLERK + FLOW, None)
+    assert any('step "s1"' in each and fault in each for each in desk.refreshed["flow"].problems)
+    done = await desk.ask("flow")
+    assert fault in done.text and not done.question
+
+
+async def test_a_wrong_tool_is_reported_though_its_expert_opens_later_than_the_program(desk):
+    write_line(desk.folder, fixed("f.twoo", ""))
+    desk.write(FLOW + write_two_functions(desk.folder), None)
+    _, out, _ = await desk.run("doctor")
+    assert 'f has no tool "twoo"' in " ".join(out.split())
+
+
+@pytest.fixture
+async def api():
+    async with FakeApi() as fake:
+        yield fake
+
+
+async def test_an_apis_reply_is_data(desk, api):
+    (desk.folder / "api.json").write_text('{"openapi": "3.1.0", "paths": {"/x": {"get": {"operationId": "op"}}}}')
+    get = fixed("api", '{"operation": "op"}', var_out="it")
+    write_line(desk.folder, get, fixed("Speak", "Ticket {{ it.id }} is {{ it.state }}.", "it"))
+    table = f'[experts.api]\nkind = "openapi"\nspec = "api.json"\nbase_url = "{api.url}"'
+    await desk.open(f'[bot]\nembeddings = "none"\n{FLOW}{table}', None)
+    for api.answer in ({"id": 7, "state": "open"}, {"id": 7, "state": "open", "next": "/2"}):
+        assert (await desk.ask("flow")).text == "Ticket 7 is open."
+
+
+async def test_python_takes_values_as_its_own_and_gives_its_last_value(desk):
+    code = "{'n': len({{ what }}), 'none': {{ what|number }} is None, 'same': {{ what }} == f'{{ what }}'}"
+    tell = fixed("Speak", "{{ it.n }} {{ it.none }} {{ it.same }}", "it")
+    write_line(desk.folder, WHAT, fixed("python", code, "what", var_out="it"), tell)
+    await desk.open(f'{FLOW}[experts.python]\nkind = "python"', None)
+    await desk.ask("flow")
+    assert (await desk.ask("👍'\"{a}\\")).text == "7 True True"
