@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from functools import cache, lru_cache
 from typing import Any, Self
 from urllib.parse import quote
@@ -20,7 +20,7 @@ from askdesk.programs.numbers import LEAD, read_number
 MOST_CHARACTERS = 50_000
 # What is left out can make a string of any size, or call code by its name.
 _FILTERS = "abs capitalize count d default first float int join last length list lower max min reject rejectattr "
-_FILTERS += "replace reverse round select selectattr sort string sum title tojson trim truncate unique upper map items"
+_FILTERS += "replace reverse round select selectattr sort string sum title trim truncate unique upper map items"
 _METHODS = {"get", "items", "keys", "values", "lower", "upper", "strip", "split", "startswith", "endswith"}
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 _SLOT = re.compile(r"\0(\d+)\0")
@@ -43,6 +43,16 @@ class Words(str):
         words = cls(text)
         vars(words).update(parts, is_markdown=is_markdown)
         return words
+
+
+class _Json(str):
+    """What `tojson` gives. Where a value is written as JSON anyway, it must not be encoded again."""
+
+    @classmethod
+    def of(cls, value: object, indent: int | None = None) -> Self:
+        return cls(
+            value if isinstance(value, cls) else json.dumps(value, ensure_ascii=False, default=str, indent=indent)
+        )
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -68,6 +78,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _set_aside(context: Context, value: object) -> str:
     """How to write a value depends on what stands around it, so it is put in afterwards."""
     values = context[" values"]
+    value = list(value) if isinstance(value, Iterator | KeysView | ValuesView | ItemsView) else value
     values.append("" if isinstance(value, Undefined) else value)
     return f"\0{len(values) - 1}\0"
 
@@ -99,7 +110,7 @@ def _sandbox() -> _Sandbox:
     sandbox = _Sandbox(undefined=ChainableUndefined, finalize=_set_aside, optimized=False)
     sandbox.globals.clear()
     sandbox.filters = {name: sandbox.filters[name] for name in _FILTERS.split()}
-    sandbox.filters |= {"number": _number, "figure": _figure}
+    sandbox.filters |= {"number": _number, "figure": _figure, "tojson": _Json.of}
     return sandbox
 
 
@@ -143,13 +154,13 @@ def as_markdown(value: object, before: str) -> str:
 def as_json(value: object, before: str) -> str:
     if re.sub(r"\\.", "", before).count('"') % 2:
         return json.dumps(as_text(value))[1:-1]
-    return json.dumps(value, default=str)
+    return _Json.of(value)
 
 
 def as_python(value: object, before: str) -> str:
     if re.search("['\"]", _CLOSED_IN_PYTHON.sub(" ", before)):  # Braces too, as the string may be an f-string.
         return re.sub(r"[^\w ]", lambda found: f"\\U{ord(found[0]):08x}", as_text(value))
-    return repr(json.loads(json.dumps(value, default=str)))
+    return repr(json.loads(_Json.of(value)))
 
 
 def as_sql(value: object, before: str) -> str:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askdesk.programs.deciding import label_in
-from askdesk.programs.templates import TemplateFault, Words, as_json, as_markdown, as_sql, render
+from askdesk.programs.templates import TemplateFault, Words, as_json, as_markdown, as_python, as_sql, render
 
 
 def test_variables_conditions_and_loops():
@@ -121,3 +121,14 @@ def test_a_decision_is_one_of_the_labels_or_nothing(reply, label):
 def test_a_key_comes_before_a_method_of_the_same_name():
     order = {"items": ["tent", "stove"], "update": "sent"}
     assert render("{{ order.items|join(', ') }}: {{ order.update }}", {"order": order}, "en") == "tent, stove: sent"
+
+
+def test_what_a_list_filter_gives_is_written_as_a_list():
+    source = "{{ a|map('upper') }} {{ a|reverse }} {{ b.keys() }}"
+    assert render(source, {"a": ["x", "y"], "b": {"k": 1}}, "en") == '["X", "Y"] ["y", "x"] ["k"]'
+
+
+def test_tojson_does_not_encode_a_value_twice():
+    source = '{"a": {{ a|tojson }}, "b": "{{ a|tojson }}", "c": {{ a|tojson ~ 1 }}}'
+    assert json.loads(render(source, {"a": ["ø"]}, "en", as_json)) == {"a": ["ø"], "b": '["ø"]', "c": '["ø"]1'}
+    assert render("{{ a|tojson }}", {"a": [None]}, "en", as_python) == "[None]"
