@@ -1,12 +1,14 @@
-"""The log: lines of text or of JSON, each with the id of its turn, and without what anyone wrote."""
+"""The log: lines of text or of JSON, each with the id of its turn, and with no secret and nobody's words."""
 
 import json
 import logging
+import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from urllib.parse import quote, unquote
 
 from askdesk.errors import ConfigError
 
@@ -16,6 +18,9 @@ message_log.setLevel(logging.CRITICAL)
 
 _turn = ContextVar("turn", default="")
 _BUILT_IN = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
+_SHORTEST_SECRET = 6
+_secrets: list[str] = []
+"""Longest first, as one may hold another. They are the process's, as the log is."""
 
 
 @contextmanager
@@ -32,6 +37,19 @@ def current_turn() -> str:
     return _turn.get()
 
 
+def keep_from_log(secrets: Iterable[str]) -> None:
+    """Blank these out of every later line, whoever logs it."""
+    forms = {form for secret in secrets for form in _forms(secret.strip()) if len(form) >= _SHORTEST_SECRET}
+    _secrets[:] = sorted(forms.union(_secrets), key=len, reverse=True)
+
+
+def _forms(secret: str) -> Iterator[str]:
+    """Whole, as the token of "Bearer TOKEN", and as an address's password; each also as an address or repr has it."""
+    inner = re.fullmatch(r"\w+ (\S+)", secret) or re.match(r"[\w+]+://[^:/]*:(.+)@", secret)
+    for each in (secret, inner[1]) if inner else (secret,):
+        yield from (each, unquote(each), quote(each, safe="", errors="replace"), repr(each)[1:-1])
+
+
 def log_fault(log: logging.Logger, what: str, error: BaseException) -> None:
     """The type and the stack, but not the message: an exception often quotes the input that caused it."""
     log.error("%s: %s", what, _without_message(error))
@@ -43,6 +61,14 @@ def _without_message(error: BaseException) -> str:
 
 
 def _message(record: logging.LogRecord) -> str:
+    message = _with_exception(record)
+    # The audit holds only ids and names, and must keep an id that the config reads from the environment.
+    for secret in _secrets if record.name != "askdesk.audit" else ():
+        message = message.replace(secret, "(secret)")
+    return message
+
+
+def _with_exception(record: logging.LogRecord) -> str:
     """Libraries log whole exceptions, so theirs lose their message here."""
     if not record.exc_info or not (error := record.exc_info[1]):
         return record.getMessage()

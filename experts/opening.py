@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from askdesk.brain.brain import Brain
 from askdesk.brain.panel import Panel
 from askdesk.errors import ConfigError
+from askdesk.logs import keep_from_log
 from askdesk.models.meter import Meter
 from askdesk.sample import unpack_sample
 from askdesk.settings import CONFIG_NAME, ModelSettings, Settings, load_settings, read_environment
 from experts.agent import Agent, check_teams
-from experts.folder import experts_for_folder
+from experts.folder import experts_for_owners_folder
 from experts.kinds import create_experts
 from experts.program_setup import join_programs, with_bot_program
 
@@ -30,15 +31,12 @@ def find_settings(config: Path | None = None, folder: Path | None = None) -> Set
     if folder:
         if config:
             raise ConfigError("give a folder or --config, not both: a config names its own folders")
-        if not folder.is_dir():
-            raise ConfigError(f'no folder "{folder}"' + (": use --config for a config file" if folder.exists() else ""))
         if (folder / CONFIG_NAME).exists():  # It may limit who sees what, so it is never passed over.
             return load_settings(folder / CONFIG_NAME)
-        if not (experts := experts_for_folder(folder.resolve())):
-            raise ConfigError(f"{folder}: holds no document or table that askdesk reads")
-        return load_settings(None).model_copy(
-            update={"experts": experts, "origin": str(folder), "base": folder.resolve()}
-        )
+        own = {"experts": experts_for_owners_folder(folder), "origin": str(folder), "base": folder.resolve()}
+        return load_settings(None).model_copy(update=own)
+    if config and config.is_dir():
+        config /= CONFIG_NAME
     if config or Path(CONFIG_NAME).exists():
         return load_settings(config or Path(CONFIG_NAME))
     if "MICROSOFTAPPID" in read_environment(Path.cwd()):
@@ -62,6 +60,8 @@ async def open_brain(settings: Settings, *, with_model: bool = True) -> AsyncIte
     async with AsyncExitStack() as stack:
         panel = Panel(create_experts(settings))
         stack.push_async_callback(panel.close)
+        for table in (settings, *(expert.settings for expert in panel.experts)):
+            keep_from_log(table.secrets())
         agents = [expert for expert in panel.experts if isinstance(expert, Agent)]
         check_teams(agents, settings.experts, settings.origin)
 

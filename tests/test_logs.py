@@ -63,3 +63,38 @@ def test_an_exception_that_a_library_logs_keeps_its_words_only_if_the_owner_want
 def test_an_unknown_format_is_refused():
     with pytest.raises(ConfigError, match='ASKDESK_LOG_FORMAT: no format "xml": use text or json'):
         start_logging(form="xml")
+
+
+SECRETS = """
+[server]
+log_messages = true
+
+[experts.api]
+kind = "openapi"
+spec = "api.json"
+base_url = "http://127.0.0.1:1/${PLACE}"
+headers = { X-Client = "opensesame", X-Who = "Bearer swordfish" }
+query = { c = "two words&more" }
+
+[experts.tell]
+kind = "function"
+target = "tell.py:tell"
+"""
+TELL = """
+import logging
+logging.getLogger("library").warning("sent opensesame, swordfish, ?c=two%20words%26more to /hideaway with rosebud")
+logging.getLogger("askdesk.audit").warning("Answered hideaway")
+
+def tell() -> str:
+    "Tells."
+"""
+
+
+async def test_no_credential_of_the_config_or_the_environment_is_logged_whatever_its_key_is_called(desk):
+    desk.write(SECRETS, None)
+    (desk.folder / "api.json").write_text('{"openapi": "3.1.0", "paths": {"/a": {"get": {}}}}')
+    (desk.folder / "tell.py").write_text(TELL)
+    (desk.folder / ".env").write_text("PLACE=hideaway\nAZURE_SEARCH_KEY=rosebud")
+    _, _, log = await desk.run("ask", "Hi")
+    assert "sent (secret), (secret), ?c=(secret) to /(secret) with (secret)" in log
+    assert "Answered hideaway" in log

@@ -1,13 +1,13 @@
 """The base of every table of settings, and its one-line errors."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from askdesk.errors import ConfigError
@@ -34,7 +34,9 @@ def did_you_mean(wrong: str, right: Iterable[str]) -> str:
 class Section(BaseModel):
     """Validators find the config's folder in `info.context["base"]`, and the environment in `["environment"]`."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, hide_input_in_errors=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -55,6 +57,20 @@ class Section(BaseModel):
             key, problem = _describe(error.errors()[0])
             raise ConfigError(f"{(where + key).rstrip('.: ')}: {problem}") from None
 
+    def secrets(self) -> Iterator[str]:
+        """The values of the keys that can hold a credential, in the tables within this one too."""
+        return _secrets_in([value for _, value in self])
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, Section):
+        yield from value.secrets()
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(each)
+
 
 def _describe(error: ErrorDetails) -> tuple[str, str]:
     path = [str(part) for part in error["loc"]]
@@ -67,11 +83,16 @@ def _describe(error: ErrorDetails) -> tuple[str, str]:
 def existing(path: Path | str, info: ValidationInfo, what: str = "file or folder") -> Path:
     if re.search(r"[\0-\x1f]", str(path)):
         raise ValueError("holds a control character: write a Windows path with forward slashes, or in 'single quotes'")
+    if re.match(r"https?:/", Path(path).as_posix()):
+        raise ValueError(f"is a web address: name a {what} on this machine, such as a synced or mounted copy")
     found = Path((info.context or {}).get("base", ""), expanduser(path))  # noqa: PTH111 (Path's raises on "~nobody")
-    if not found.exists():
+    try:
+        if found.exists():
+            return found.resolve()
         beside = [each.name for each in found.parent.iterdir()] if found.parent.is_dir() else []
-        raise ValueError(f'no {what} "{path}"{did_you_mean(found.name, beside) or f" in {found.parent}"}')
-    return found.resolve()
+    except OSError as error:
+        raise ValueError(f'"{path}" cannot be opened: {error.strerror}') from None
+    raise ValueError(f'no {what} "{path}"{did_you_mean(found.name, beside) or f" in {found.parent}"}')
 
 
 def _folder(path: Path, info: ValidationInfo) -> Path:

@@ -1,7 +1,7 @@
 """The tables of `askdesk.toml`. Each kind of expert has its own model, beside its code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -10,6 +10,8 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretSt
 
 from askdesk.errors import Refused
 from askdesk.settings.section import Section
+
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CONNECTION_STRING|HEADERS?)$")
 
 
 def _web_address(address: str) -> str:
@@ -156,3 +158,19 @@ class Settings(Section):
     base: Path = Field(Path(), exclude=True)
     data: Path = Field(Path(".askdesk"), exclude=True)
     environment: Mapping[str, str] = Field(default_factory=dict, exclude=True, repr=False)
+    referenced: frozenset[str] = Field(frozenset(), exclude=True)
+    """The variables that the file reads with `${NAME}`."""
+
+    @field_validator("experts", mode="before")
+    @classmethod
+    def _each_is_named(cls, experts: object) -> object:
+        if isinstance(experts, list) or (isinstance(experts, dict) and isinstance(experts.get("kind"), str)):
+            raise ValueError("give each expert a heading with its name, such as [experts.handbook]")
+        return experts
+
+    def secrets(self) -> Iterator[str]:
+        """With those of the environment. Each expert's settings have their own."""
+        yield from super().secrets()
+        for name, value in self.environment.items():
+            if name in self.referenced or _SECRET_VARIABLE.search(name):
+                yield value

@@ -1,4 +1,5 @@
 import pytest
+from sqlalchemy import make_url
 
 from askdesk.errors import ConfigError
 from askdesk.settings import load_settings
@@ -27,7 +28,14 @@ def here(tmp_path, monkeypatch):
         ("[limits]\ntool_seconds = -1", "limits.tool_seconds: should be greater than 0"),
         ("[bot", "is not valid TOML"),
         ('[bot]\nname = "C:\\Users"', "forward slashes"),
-        ("[experts]\nkind = 'sql'", "experts.kind: should be a table"),
+        ("[experts]\nkind = 'sql'", "experts: give each expert a heading with its name"),
+        ("[[experts]]\nkind = 'sql'", "experts: give each expert a heading with its name"),
+        ("[bot]\nname = “Ada”", 'straight "quotes"'),
+        ("[bot]\nname = 'Ada'\n# [model]\nname = 'openai:x'", "the [heading] above it is missing"),
+        ("[bot]\n[bot]", "this [heading] is there twice"),
+        ("[limits]\nupload_megabytes = inf", "limits.upload_megabytes: should be a finite number"),
+        ("[experts.a]\nkind = 'documents'\npath = 'https://example.com/docs'", "experts.a.path: is a web address"),
+        pytest.param(f"[experts.a]\nkind = 'documents'\npath = '{'x' * 300}'", "experts.a.path: ", id="long path"),
         ("[experts.a]", "experts.a.kind: is missing"),
         ("[experts.a]\nkind = 'document'", 'experts.a.kind: no kind "document" (did you mean "documents"?)'),
         ("[experts.a]\nkind = 'documents'\npath = 'doc'", '"doc" (did you mean "docs"?)'),
@@ -87,3 +95,31 @@ def test_a_folder_gets_an_expert_for_its_documents_and_one_for_its_tables(tmp_pa
 def test_a_folder_with_a_config_keeps_the_config_and_its_access_rules(tmp_path):
     (tmp_path / "docs" / "askdesk.toml").write_text("[experts.hr]\nkind = 'documents'\npath = '.'\nusers = ['ada']")
     assert find_settings(folder=tmp_path / "docs").experts["hr"]["users"] == ["ada"]
+
+
+@pytest.mark.parametrize(
+    ("name", "error"),
+    [("dcos", 'did you mean "docs"'), ("a.xlsx", "name the folder that holds it"), ("a.toml", "with --config")],
+)
+def test_what_is_no_folder_is_named_with_the_fix(tmp_path, name, error):
+    (tmp_path / "a.xlsx").touch()
+    (tmp_path / "a.toml").touch()
+    with pytest.raises(ConfigError, match=error):
+        find_settings(folder=tmp_path / name)
+
+
+def test_a_folder_given_as_the_config_means_the_config_in_it_and_never_its_files(tmp_path):
+    (tmp_path / "docs" / "a.md").write_text("Words")
+    with pytest.raises(ConfigError, match=r"askdesk\.toml: no such file"):
+        find_settings(tmp_path / "docs")
+    (tmp_path / "docs" / "askdesk.toml").write_text("[bot]\nname = 'Ada'")
+    assert find_settings(tmp_path / "docs").bot.name == "Ada"
+
+
+@pytest.mark.parametrize("written", ["p@ss/w#r:d?", "p%40ss%2Fw%23r:d%3F"])
+def test_a_password_from_the_environment_stays_the_password_of_its_address(tmp_path, written):
+    (tmp_path / ".env").write_text(f"DB_USER=me@corp\nDB_PASSWORD='{written}'\nDB_PLACE=127.0.0.1:5432/sales")
+    table = "[experts.a]\nkind = 'sql'\nurl = 'postgresql://${DB_USER}:${DB_PASSWORD}@${DB_PLACE}'"
+    (tmp_path / "askdesk.toml").write_text(table)
+    url = make_url(find_settings().experts["a"]["url"])
+    assert (url.username, url.password, url.host, url.database) == ("me@corp", "p@ss/w#r:d?", "127.0.0.1", "sales")
