@@ -2,16 +2,18 @@
 
 import sys
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from askdesk.errors import Refused
 from cli.options import AsEmail, AsGroups, AsUser, Config, Verbose, terminal_asker
+from cli.plain import read_line
 
 if TYPE_CHECKING:
     from askdesk.asker import Asker
     from cli.terminal import Terminal
 
-_COMMANDS = "Commands: help, new, stop (drops a waiting question), exit. Ctrl+C stops an answer."
+_COMMANDS = "Commands: help, new, stop, remember that …, preferences, exit. Ctrl+C stops an answer."
 
 
 def chat(
@@ -21,6 +23,7 @@ def chat(
     import asyncio
 
     from askdesk.brain.pauses import unreported
+    from askdesk.preferences import Wish
     from cli.terminal import open_terminal
 
     with suppress(ImportError):  # Line editing; Windows has its own.
@@ -33,9 +36,14 @@ def chat(
         terminal = runner.run(stack.enter_async_context(open_terminal(config, verbose=verbose)))
         print(f"{terminal.brain.settings.bot.name} is listening. {_COMMANDS}", file=sys.stderr)
         try:
-            while (line := _read()).lower() not in ("exit", "quit"):
+            while (line := read_line("\n> ")) is not None and _command(terminal, line) not in ("exit", "quit"):
                 try:
-                    runner.run(_take(terminal, line, asker))
+                    if wish := Wish.read(line):
+                        reply, preferences = wish.grant(asker.preferences)
+                        asker, line = replace(asker, preferences=preferences), wish.question
+                        terminal.show(reply)
+                    if line:
+                        runner.run(_take(terminal, line, asker))
                 except KeyboardInterrupt:
                     print(f"\nStopped. {unreported(asker, terminal.conversation.now)}".rstrip())
                 except Refused as refusal:
@@ -44,31 +52,28 @@ def chat(
             runner.run(stack.aclose())
 
 
-def _read() -> str:
-    try:
-        return input("\n> " if sys.stdin.isatty() else "").strip()
-    except (EOFError, KeyboardInterrupt):
-        return "exit"
+def _command(terminal: "Terminal", line: str) -> str:
+    """After "New or used?", "new" is no command. With a slash it always is."""
+    return "" if line.lower() in map(str.lower, terminal.choices) else line.lower().removeprefix("/").rstrip(".!?")
 
 
 async def _take(terminal: "Terminal", line: str, asker: "Asker") -> None:
-    from rich.markdown import Markdown
-
     from askdesk.brain.help import describe_experts
     from askdesk.state.conversation import Conversation
 
     brain, conversation = terminal.brain, terminal.conversation
-    match line.lower().removeprefix("/"):
-        case "":
-            pass
+    match _command(terminal, line):
         case "help":
-            terminal.console.print(Markdown(f"{describe_experts(brain.panel.open_to(asker), asker)}\n\n{_COMMANDS}"))
+            terminal.show(f"{describe_experts(brain.panel.open_to(asker), asker)}\n\n{_COMMANDS}")
         case "new":
             terminal.start_afresh()
             print("Starting afresh.")
         case "stop" | "cancel":
             conversation.edit(lambda it: it.waiting.clear())
+            terminal.choices = ()
             print("Stopped.")
+        case "forget me":
+            print("Nothing is stored: this conversation and its preferences end when you exit.")
         case _:
             await terminal.answer(line, asker)
             await brain.summarise(conversation.now, terminal.records)

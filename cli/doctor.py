@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from cli.options import Config, Json
+from cli.plain import harmless
 
 if TYPE_CHECKING:
     from cli.checks.finding import Finding
@@ -43,4 +44,4 @@ def _lines(finding: "Finding") -> str:
     more = len(finding.notes) - _MOST_NOTES
     below = [*finding.notes[:_MOST_NOTES], f"and {more:,} more, which --json lists" * (more > 0)]
     below.append(f"Fix: {finding.fix}" * bool(finding.fix))
-    return "\n      ".join([f"{state:<5} {finding.part}: {finding.text}", *filter(None, below)])
+    return harmless("\n      ".join([f"{state:<5} {finding.part}: {finding.text}", *filter(None, below)]))

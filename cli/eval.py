@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from askdesk.errors import ConfigError
-from cli.options import Config
+from cli.options import Config, start_with
 
 if TYPE_CHECKING:
     from askdesk.evaluation.cases import Suite
@@ -31,9 +31,8 @@ def eval(
     from askdesk.evaluation.cases import read_suite
     from askdesk.evaluation.report import Report
     from cli.scoreboard import show_report
-    from experts.opening import find_settings
 
-    settings = find_settings(config)
+    settings = start_with(config)
     suite = read_suite(file, settings)
     chosen = tuple(case for case in suite.case if only.casefold() in case.title.casefold())
     if not chosen:
@@ -54,11 +53,9 @@ def eval(
 
 
 async def _run(settings: "Settings", suite: "Suite", jobs: int, simulate: bool) -> "list[CaseReport]":
-    import logging
     from contextlib import AsyncExitStack
 
     from askdesk.evaluation.runner import Runner
-    from askdesk.logs import start_logging
     from cli.progress import refresh_with_bars
     from experts.opening import open_brain
 
@@ -66,7 +63,6 @@ async def _run(settings: "Settings", suite: "Suite", jobs: int, simulate: bool) 
         if sys.stderr.isatty():
             print("." if case.passed else "F", end="", file=sys.stderr, flush=True)
 
-    start_logging(messages=settings.server.log_messages, level=logging.WARNING)
     async with open_brain(settings) as brain, AsyncExitStack() as stack:
         examiner = None
         if suite.model:

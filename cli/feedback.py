@@ -9,6 +9,7 @@ import typer
 
 from askdesk.errors import Refused
 from cli.options import Config, Json
+from cli.plain import one_line
 
 if TYPE_CHECKING:
     from askdesk.settings import Settings
@@ -36,6 +37,8 @@ def feedback(
 
     from experts.opening import find_settings
 
+    if sum(map(bool, (csv, cases, as_json))) > 1:
+        raise Refused("Give one of --csv, --cases and --json.")
     settings = find_settings(config)
     remarks = [each for each in asyncio.run(_read(settings)) if only in (None, each.verdict)]
     remarks.sort(key=lambda each: (each.times, each.day, each.question), reverse=True)
@@ -74,10 +77,7 @@ def _export(remarks: "list[Remark]", path: Path) -> None:
 
 
 def _show(remarks: "list[Remark]") -> None:
-    from askdesk.markdown import clip, unescape
-
-    def line(text: str) -> str:  # Users wrote it, and a control character would command the terminal.
-        return clip("".join(each for each in " ".join(text.split()) if each.isprintable()), 300)
+    from askdesk.markdown import unescape
 
     if not remarks:
         print("No feedback yet.")
@@ -86,10 +86,11 @@ def _show(remarks: "list[Remark]") -> None:
             print(f"{heading} ({len(chosen):,})")
             for remark in chosen:
                 times = f" (asked {remark.times:,} times)" if remark.times > 1 else ""
-                print(f"  {remark.day}  {line(remark.question) or '(the answer is no longer kept)'}{times}")
+                question = one_line(remark.question, 300) or "(the answer is no longer kept)"
+                print(f"  {remark.day}  {question}{times}")
                 answer = unescape(remark.answer) if verdict != "unanswered" else ""
                 details = {"Answer": answer, "Sources": "; ".join(remark.sources), "Comment": remark.comment}
                 for name, text in details.items():
                     if text:
-                        print(f"{'':14}{name}: {line(text)}")
+                        print(f"{'':14}{name}: {one_line(text, 300)}")
             print()

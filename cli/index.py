@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from cli.options import Config
+from cli.options import Config, start_with
 
 
 def index(config: Config = None) -> None:
@@ -16,9 +16,9 @@ def index(config: Config = None) -> None:
 
 async def _index(config: Path | None) -> int:
     from cli.progress import refresh_with_bars
-    from experts.opening import find_settings, open_brain
+    from experts.opening import open_brain
 
-    async with open_brain(find_settings(config), with_model=False) as brain:
+    async with open_brain(start_with(config), with_model=False) as brain:
         for name, refreshed in (await refresh_with_bars(brain.panel)).items():
             if refreshed.summary:
                 print(f"{name}: {refreshed.summary}")

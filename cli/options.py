@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import io
+import logging
 import sys
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
@@ -12,13 +13,27 @@ import typer
 
 if TYPE_CHECKING:
     from askdesk.asker import Asker
+    from askdesk.settings import Settings
 
-Config = Annotated[Path | None, typer.Option("--config", help="The config file. By default, ./askdesk.toml.")]
+Config = Annotated[Path | None, typer.Option("--config", help="The config, or its folder. By default, ./askdesk.toml.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show each step, with its time and tokens.")]
 AsUser = Annotated[str, typer.Option("--user", help="Act as the user with this id, to try access rules.")]
 AsEmail = Annotated[str, typer.Option("--email", help="Act as the user with this mail address.")]
 AsGroups = Annotated[list[str] | None, typer.Option("--group", help="Act as a member of this group. Repeatable.")]
+
+
+def start_with(config: Path | None) -> "Settings":
+    """The settings, for a command whose own output is the point: only warnings are logged."""
+    from askdesk.logs import start_logging
+    from experts.opening import SAMPLE, find_settings
+
+    settings = find_settings(config)
+    start_logging(messages=settings.server.log_messages, level=logging.WARNING)
+    if settings.origin == SAMPLE:
+        fix = "For your own files: askdesk init --from FOLDER"
+        print(f"There is no askdesk.toml here, so this is {SAMPLE}. {fix}", file=sys.stderr)
+    return settings
 
 
 def terminal_asker(user: str = "", groups: list[str] | None = None, email: str = "") -> "Asker":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from askdesk.errors import ConfigError
-from cli.options import AsEmail, AsGroups, AsUser, Config, terminal_asker
+from cli.options import AsEmail, AsGroups, AsUser, Config, start_with, terminal_asker
 
 if TYPE_CHECKING:
     from askdesk.settings import Settings
@@ -71,10 +71,9 @@ def run(
 ) -> None:
     """Run a program in the terminal, with its numbered steps. The status is 1 unless it reaches its end."""
     from cli.tracing import trace
-    from experts.opening import find_settings
     from experts.program_setup import with_program
 
-    settings = find_settings(config)
+    settings = start_with(config)
     if profile and not simulate:
         raise ConfigError("--profile describes the simulated user: add --simulate")
     if simulate and not settings.model:

@@ -9,10 +9,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from askdesk.brain.panel import AnyExpert, Panel
 from askdesk.expert import Refreshed
+from cli.plain import harmless
+
+_FEW = 3
 
 
-async def refresh_with_bars(panel: Panel, experts: Sequence[AnyExpert] | None = None) -> dict[str, Refreshed]:
-    """Each problem is printed, with its expert's name."""
+async def refresh_with_bars(
+    panel: Panel, experts: Sequence[AnyExpert] | None = None, *, briefly: bool = False
+) -> dict[str, Refreshed]:
+    """Each problem is printed, with its expert's name. `briefly` keeps them from burying an answer."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bars = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
@@ -29,6 +34,9 @@ async def refresh_with_bars(panel: Panel, experts: Sequence[AnyExpert] | None = 
     with bars:
         results = dict(await asyncio.gather(*map(refresh, panel.experts if experts is None else experts)))
     for name, refreshed in results.items():
-        for problem in refreshed.problems:
-            print(f"{name}: {problem}", file=sys.stderr)
+        problems = list(refreshed.problems)
+        if briefly and len(problems) > _FEW + 1:
+            problems[_FEW:] = [f"and {len(problems) - _FEW:,} more, which askdesk index lists"]
+        for problem in problems:
+            print(f"{name}: {harmless(problem)}", file=sys.stderr)
     return results

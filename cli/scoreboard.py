@@ -8,7 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from askdesk.evaluation.report import CaseReport, Report
-from askdesk.markdown import clip, unescape
+from askdesk.markdown import unescape
+from cli.plain import one_line
 
 
 def show_report(report: Report, earlier: Report | None = None) -> None:
@@ -19,15 +20,10 @@ def show_report(report: Report, earlier: Report | None = None) -> None:
         table.add_column(heading, justify="right")
     for case in report.cases:
         figures = (f"{len(case.turns)}", f"{case.elapsed_ms:,} ms", f"{case.model_calls}", f"{case.tokens:,}")
-        table.add_row(Text(_line(case.name, 60)), _result(case), *figures)
+        table.add_row(Text(one_line(case.name, 60)), _result(case), *figures)
     console.print(table)
     for line in [*_failures(report), *_summary(report, earlier)]:
         console.print(line, soft_wrap=True)
-
-
-def _line(text: str, most: int = 600) -> str:
-    """A source or a user wrote it, and a control character would command the terminal."""
-    return clip("".join(each for each in " ".join(text.split()) if each.isprintable()), most)
 
 
 def _result(case: CaseReport) -> Text:
@@ -40,9 +36,9 @@ def _result(case: CaseReport) -> Text:
 def _failures(report: Report) -> Iterator[str]:
     for case in report.cases:
         if not case.passed:
-            yield _line(case.name)
-            yield from (f"  {_line(fault)}" for fault in case.faults)
-            yield from (f"  last answer: {_line(unescape(turn.answer), 300)}" for turn in case.turns[-1:])
+            yield one_line(case.name)
+            yield from (f"  {one_line(fault)}" for fault in case.faults)
+            yield from (f"  last answer: {one_line(unescape(turn.answer), 300)}" for turn in case.turns[-1:])
             yield ""
 
 
@@ -53,7 +49,7 @@ def _figures(report: Report) -> dict[str, str]:
         "Latency": f"median {it.median_ms:,} ms, 95th percentile {it.p95_ms:,} ms",
         "Model calls": f"{it.model_calls:,}",
         "Tokens": f"{it.tokens:,}",
-        "Model": _line(report.model) or "none",
+        "Model": one_line(report.model) or "none",
     }
 
 
@@ -71,4 +67,4 @@ def _summary(report: Report, earlier: Report | None) -> Iterator[str]:
         yield from [] if changes else ["Every case has the result that it had in the earlier run."]
         for heading, names in changes.items():
             yield f"{heading}:"
-            yield from (f"  {_line(name)}" for name in names)
+            yield from (f"  {one_line(name)}" for name in names)

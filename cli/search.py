@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from askdesk.errors import Refused
-from cli.options import AsGroups, AsUser, Config, Json, each_question, terminal_asker
+from cli.options import AsGroups, AsUser, Config, Json, each_question, start_with, terminal_asker
+from cli.plain import one_line
 
 if TYPE_CHECKING:
     from askdesk.asker import Asker
@@ -39,14 +40,14 @@ async def _search(words: list[str], top: int, config: Path | None, asker: "Asker
     from askdesk.brain.panel import split_names
     from cli.progress import refresh_with_bars
     from experts.documents import Documents
-    from experts.opening import find_settings, open_brain
+    from experts.opening import open_brain
 
-    settings = find_settings(config)
+    settings = start_with(config)
     async with open_brain(settings, with_model=False) as brain:
         experts = [expert for expert in brain.panel.open_to(asker) if isinstance(expert, Documents)]
         if not experts:
             raise Refused(f'{settings.origin} has no expert of kind "documents" that is open to this user.')
-        await refresh_with_bars(brain.panel, experts)
+        await refresh_with_bars(brain.panel, experts, briefly=True)
         working = [expert for expert in experts if expert.name not in brain.panel.faults]
         async for line in each_question(words):
             named, query = split_names(line, experts)
@@ -66,16 +67,10 @@ def _print_json(ranking: Ranking) -> None:
 
 
 def _print_lines(ranking: Ranking) -> None:
-    from askdesk.markdown import clip
+    from cli.terminal import place_of
 
     for score, passage in ranking:
-        where = " > ".join(filter(None, [passage.label, passage.heading]))
-        print(_printable(f"{score:.2f}  {passage.expert}: {passage.source}  {where}"))
-        print(f"      {clip(_printable(passage.text), _SHOWN_CHARACTERS)}")
+        print(f"{score:.2f}  {passage.expert}: {one_line(passage.source)}  {one_line(place_of(passage))}")
+        print(f"      {one_line(passage.text, _SHOWN_CHARACTERS)}")
     if not ranking:
         print("Nothing matches.")
-
-
-def _printable(text: str) -> str:
-    """On one line, and with nothing that could drive the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -9,7 +9,7 @@ from uuid import UUID
 import typer
 
 from askdesk.errors import ConfigError
-from cli.options import Config
+from cli.options import Config, start_with
 
 
 def teams_package(
@@ -24,9 +24,8 @@ def teams_package(
 ) -> None:
     """Write the app package to upload to Teams."""
     from askdesk.channels.teams_package import Listing, build_package
-    from experts.opening import find_settings
 
-    settings = find_settings(config)
+    settings = start_with(config)
     try:
         app_id = str(UUID(app_id or settings.environment.get("MICROSOFTAPPID", "").strip()))
     except ValueError:

@@ -1,7 +1,5 @@
 """The brain in a terminal: opening it, and showing its events."""
 
-import logging
-import re
 import sys
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, nullcontext
@@ -17,17 +15,17 @@ from rich.text import Text as Plain
 from askdesk.asker import Asker
 from askdesk.brain.brain import Brain
 from askdesk.brain.message import Message
-from askdesk.events import Done, Status, Step, Table, Text
+from askdesk.events import Done, Passage, Status, Step, Table, Text
 from askdesk.figures import format_column
-from askdesk.logs import start_logging
 from askdesk.markdown import clip
 from askdesk.state.conversation import Conversation, OpenConversation
 from askdesk.state.records import Records
 from askdesk.state.sqlite import SqliteStore
+from cli.options import start_with
+from cli.plain import harmless, one_line
 from cli.progress import refresh_with_bars
-from experts.opening import SAMPLE, find_settings, open_brain
+from experts.opening import open_brain
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A source could otherwise drive the terminal.
 _MOST_ROWS = 30
 
 
@@ -40,9 +38,15 @@ class Terminal:
         self.verbose = verbose
         self.conversation = OpenConversation(records, Conversation(key="terminal"))
         self.console = Console(highlight=False, markup=False, emoji=False)
+        self.choices: tuple[str, ...] = ()
+        """Those of the question that waits for a reply."""
 
     def start_afresh(self) -> None:
+        self.choices = ()
         self.conversation.edit(Conversation.start_afresh)
+
+    def show(self, markdown: str) -> None:
+        self.console.print(Markdown(harmless(markdown))) if self.console.is_terminal else print(harmless(markdown))
 
     async def answer(self, question: str, asker: Asker, *, quietly: bool = False) -> Done:
         styled = self.console.is_terminal and not quietly
@@ -56,14 +60,15 @@ class Terminal:
                     elif isinstance(event, Step):
                         steps.append(event)
                     elif isinstance(event, Text) and not quietly:
-                        piece = _CONTROL.sub("", event.text)
+                        piece = harmless(event.text)
                         text = piece if event.anew else text + piece
                         plain = "\n\n(That answer is withdrawn.)\n\n" if event.anew else piece
                         live.update(Markdown(text)) if styled else print(plain, end="", flush=True)
         assert isinstance(event, Done)
+        self.choices = event.question.choices if event.question else ()
         await self.conversation.save()
         if not quietly:
-            self.console.print(Markdown(text)) if styled else print()
+            self.show(text) if styled else print()
             self._show_the_rest(event, asker.locale)
         if self.verbose:
             print(*map(_describe, [*steps, _total(event)]), sep="\n", file=sys.stderr)
@@ -72,30 +77,30 @@ class Terminal:
     def _show_the_rest(self, done: Done, locale: str) -> None:
         for table in done.tables:
             self.console.print(_grid(table, locale))
-            self.console.print(_CONTROL.sub("", table.query), style="dim", soft_wrap=True)
+            self.console.print(harmless(table.query), style="dim", soft_wrap=True)
         if done.citations:
             self.console.print()
         for citation in done.citations:
             passage = citation.passage
-            line = f"[{citation.number}] {passage.label} ({passage.url or passage.source})"
-            self.console.print(_CONTROL.sub("", line), style="dim", soft_wrap=True)
+            line = f"[{citation.number}] {place_of(passage)} ({passage.url or passage.source})"
+            self.console.print(harmless(line), style="dim", soft_wrap=True)
         if done.question and done.question.choices:
-            self.console.print(_CONTROL.sub("", " / ".join(done.question.choices)), style="bold")
+            self.console.print(harmless(" / ".join(done.question.choices)), style="bold")
 
 
 @asynccontextmanager
 async def open_terminal(config: Path | None, *, verbose: bool = False) -> AsyncIterator[Terminal]:
-    settings = find_settings(config)
-    start_logging(messages=settings.server.log_messages, level=logging.WARNING)
-    if settings.origin == SAMPLE:
-        print(f"There is no askdesk.toml here, so this is {SAMPLE}.", file=sys.stderr)
-    async with open_brain(settings) as brain:
-        await refresh_with_bars(brain.panel)
+    async with open_brain(start_with(config)) as brain:
+        await refresh_with_bars(brain.panel, briefly=True)
         store = SqliteStore()
         try:
             yield Terminal(brain, Records(store), verbose=verbose)
         finally:
             await store.close()
+
+
+def place_of(passage: Passage) -> str:
+    return " > ".join(filter(None, [passage.label, passage.heading]))
 
 
 def _total(done: Done) -> Step:
@@ -105,7 +110,7 @@ def _total(done: Done) -> Step:
 
 def _describe(step: Step) -> str:
     tokens = f", {step.input_tokens:,} tokens in, {step.output_tokens:,} out" if step.input_tokens else ""
-    detail = clip(_CONTROL.sub("", " ".join(step.detail.split())), 300)
+    detail = one_line(step.detail, 300)
     return f"{step.elapsed_ms:>7,} ms  {step.expert} {step.action}{' FAILED' if step.failed else ''}{tokens}: {detail}"
 
 
@@ -114,11 +119,11 @@ def _grid(table: Table, locale: str) -> Grid:
     grid = Grid(caption=table.describe_cut(len(shown)) or None)
     for place, column in enumerate(table.columns):
         grid.add_column(
-            Plain(_CONTROL.sub("", column)), justify="right" if table.is_numeric(place) else "left", overflow="fold"
+            Plain(harmless(column)), justify="right" if table.is_numeric(place) else "left", overflow="fold"
         )
     columns = (format_column([row[at] for row in shown], name, locale) for at, name in enumerate(table.columns))
     for cells in zip(*columns, strict=True):
-        grid.add_row(*(Plain(_CONTROL.sub("", cell)) for cell in cells))
+        grid.add_row(*(Plain(harmless(cell)) for cell in cells))
     return grid
 
 

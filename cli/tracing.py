@@ -1,7 +1,6 @@
 """A program's run in the terminal: its steps as they are taken, and its questions."""
 
 import asyncio
-import logging
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
@@ -13,12 +12,12 @@ from askdesk.evaluation.examiner import Examiner
 from askdesk.evaluation.rehearsal import WITHHELD, rehearsing
 from askdesk.evaluation.transcript import Answered
 from askdesk.events import Event, Step, Text
-from askdesk.logs import start_logging
 from askdesk.programs.run import FINISH, STEP
 from askdesk.settings import Settings
 from askdesk.state.conversation import OpenConversation
 from askdesk.state.records import Records
 from askdesk.state.sqlite import SqliteStore
+from cli.plain import harmless, read_line
 from cli.progress import refresh_with_bars
 from cli.terminal import Terminal
 from experts.opening import open_brain
@@ -51,14 +50,13 @@ class _Traced(Brain):
 
 def trace(settings: Settings, objective: str, asker: Asker, profile: str | None) -> bool:
     """Run `[bot] program`, and say whether it reached its end. With a profile, even an empty one, nobody is asked."""
-    start_logging(messages=settings.server.log_messages, level=logging.WARNING)
     # The loop runs a turn at a time, so that input() has the main thread.
     with asyncio.Runner() as runner:
         stack, store = AsyncExitStack(), SqliteStore()
         stack.push_async_callback(store.close)
         try:
             opened = runner.run(stack.enter_async_context(open_brain(settings)))
-            runner.run(refresh_with_bars(opened.panel))
+            runner.run(refresh_with_bars(opened.panel, briefly=True))
             brain, examiner = _Traced(opened.settings, opened.panel, opened.model), Examiner(opened.model)
             if profile is not None:
                 stack.enter_context(rehearsing(brain.panel, {}))
@@ -69,7 +67,7 @@ def trace(settings: Settings, objective: str, asker: Asker, profile: str | None)
                 if not transcript[-1].done.question:
                     break
                 if profile is None:
-                    message = _read()
+                    message = read_line("> ")
                 elif len(transcript) < _MOST_SIMULATED:
                     message = runner.run(examiner.play(transcript, profile))
                     _print(f"Simulated user: {message}\n")
@@ -83,12 +81,5 @@ def trace(settings: Settings, objective: str, asker: Asker, profile: str | None)
     return ending == "finished"
 
 
-def _read() -> str | None:
-    try:
-        return input("> " if sys.stdin.isatty() else "").strip()
-    except (EOFError, KeyboardInterrupt):
-        return None
-
-
 def _print(text: str) -> None:
-    print("".join(each for each in text if each.isprintable() or each == "\n"), flush=True)
+    print(harmless(text), flush=True)

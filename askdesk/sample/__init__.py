@@ -10,6 +10,8 @@ from askdesk.sample import sales
 from askdesk.settings import CONFIG_NAME
 
 _HERE = Path(__file__).parent
+OWN_CONFIG = _HERE / "own.toml"
+"""The start of a config for an owner's own folder, whose experts take the place of the line "# EXPERTS"."""
 
 
 def write_sample(folder: Path) -> tuple[list[str], list[str]]:

@@ -120,3 +120,56 @@ async def test_ctrl_c_ends_ask_while_it_waits_for_a_line(desk):
         assert b"2" in process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
+
+
+async def test_chat_remembers_a_preference_past_new_until_it_is_dropped(desk, model):
+    desk.write(CONFIG)
+    model.will("In kroner.", "Still kroner.", "In euros.")
+    lines = "Remember that I work in Oslo. Which currency?\nnew\nWhich?\npreferences\nforget preference 1\nAnd now?\n"
+    _, out, _ = await desk.run("chat", stdin=lines + "forget me\n")
+    assert re.search(r"(?s)I will remember.*In kroner.*1\. I work in Oslo.*I have forgotten.*Nothing is stored", out)
+    assert ["remember: I work in Oslo" in each.text for each in model.requests] == [True, True, False]
+
+
+async def test_in_chat_a_choice_that_is_spelt_like_a_command_is_the_reply(desk):
+    (desk.folder / "bike.cypher").write_text("""CREATE
+        (ask:Action {id: "ask", purpose: "Ask", tool: "AskUser", prompt: "Which?", choices: ["New", "Used"],
+            disable_inference: true}),
+        (say:Action {id: "say", purpose: "Say", tool: "Speak", prompt: "Ordered.", disable_inference: true}),
+        (start)-[:NEXT]->(ask), (ask)-[:NEXT]->(say), (say)-[:NEXT]->(end)""")
+    desk.write('[experts.bike]\nkind = "program"\npath = "bike.cypher"', None)
+    _, out, _ = await desk.run("chat", stdin="bike\nnew\nbike\n/new\n")
+    assert re.findall("Ordered|afresh", out) == ["Ordered", "afresh"]
+
+
+async def test_init_from_a_folder_writes_a_config_for_its_files_and_no_sample(desk):
+    files = desk.folder / "Büro ${X} & Co's (2026)"
+    files.mkdir()
+    (files / "kitchen.md").write_text("# Kitchen\n\nThe dishwasher is emptied on Fridays.")
+    (files / "costs.csv").write_text("item,amount\nTent,1200\n")
+    assert (await desk.run("init", "bot", "--from", files.name))[0] == 0
+    assert {each.name for each in (desk.folder / "bot").iterdir()} == {"askdesk.toml", ".gitignore"}
+    assert ".env" in (desk.folder / "bot/.gitignore").read_text().split()
+    questions = "When is the dishwasher emptied?\nSELECT amount FROM costs\n"
+    _, out, _ = await desk.run("ask", "--config", "bot", "-", stdin=questions)
+    assert re.search("(?s)Fridays.*1,200", out)
+
+
+async def test_init_from_a_folder_never_passes_over_its_config(desk):
+    desk.write(CONFIG, None)
+    status, _, error = await desk.run("init", "bot", "--from", ".")
+    assert (status, "of its own" in error, (desk.folder / "bot").exists()) == (2, True, False)
+
+
+async def test_many_unreadable_files_do_not_bury_an_answer_and_no_name_drives_the_terminal(desk):
+    (desk.folder / "docs").mkdir()
+    for name in ["a", "b", "c", "d", "e" if sys.platform == "win32" else "e\x1b[2J"]:
+        (desk.folder / "docs" / f"{name}.doc").write_text("Old")
+    desk.write('[experts.docs]\nkind = "documents"\npath = "docs"\nembeddings = "none"', None)
+    assert "and 2 more, which askdesk index lists" in (await desk.run("ask", "Hi"))[2]
+    _, _, listed = await desk.run("index")
+    assert (listed.count(".doc:"), "\x1b" in listed) == (5, False)
+
+
+async def test_the_version_is_shown(desk):
+    assert re.fullmatch(r"askdesk \d+\.\d+\S*\n", (await desk.run("--version"))[1])
