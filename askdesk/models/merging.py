@@ -5,15 +5,19 @@ token. Without this, that is most of a turn's CPU.
 """
 
 import asyncio
-import json
 import re
 from collections.abc import AsyncIterator
 from typing import Any
+from weakref import WeakSet
 
 import httpx2
+from pydantic_core import from_json, to_json
 
 PAUSE_SECONDS = 0.06
-"""After text has been passed on, tokens gather for this long. No channel shows them more often."""
+"""No channel shows tokens more often."""
+_LONGEST_PAUSE = 0.5
+_EVENTS_A_SECOND = 200
+"""Of all streams together. It leaves a busy bot the time to begin new answers promptly."""
 _UNPAUSED = 5
 """The first words are what the asker waits for, and a word is shown only once the next has begun."""
 _EVENT = re.compile(rb"(?:event:[^\r\n]*\r?\n)?data: ?(\{[^\r\n]*)\r?\n\r?\n")
@@ -24,17 +28,26 @@ Delta = tuple[object, dict[str, Any], str]
 """What it continues, and the object and the key that hold its text."""
 
 
-async def merge_deltas(response: httpx2.Response) -> None:
-    """A response hook."""
-    headers = response.headers
-    if headers.get("content-type", "").startswith("text/event-stream") and "content-encoding" not in headers:
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Merged(response.stream)
+class Merger:
+    def __init__(self) -> None:
+        self.streams: WeakSet[_Merged] = WeakSet()
+
+    @property
+    def pause(self) -> float:
+        """After text has been passed on, tokens gather for this long. The more streams, the longer."""
+        return min(max(PAUSE_SECONDS, len(self.streams) / _EVENTS_A_SECOND), _LONGEST_PAUSE)
+
+    async def hook(self, response: httpx2.Response) -> None:
+        headers = response.headers
+        if headers.get("content-type", "").startswith("text/event-stream") and "content-encoding" not in headers:
+            assert isinstance(response.stream, httpx2.AsyncByteStream)
+            response.stream = _Merged(response.stream, self)
 
 
 class _Merged(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
-        self._stream = stream
+    def __init__(self, stream: httpx2.AsyncByteStream, merger: Merger) -> None:
+        self._stream, self._merger = stream, merger
+        merger.streams.add(self)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         rest, texts = b"", 0
@@ -44,10 +57,11 @@ class _Merged(httpx2.AsyncByteStream):
             yield merged
             texts += ends_in_text
             if ends_in_text and texts > _UNPAUSED and not rest:  # With a rest, more is there already.
-                await asyncio.sleep(PAUSE_SECONDS)
+                await asyncio.sleep(self._merger.pause)
         yield rest
 
     async def aclose(self) -> None:
+        self._merger.streams.discard(self)
         await self._stream.aclose()
 
 
@@ -58,7 +72,7 @@ def merge(events: list[bytes]) -> tuple[bytes, bool]:
     for event in events:
         found = _EVENT.fullmatch(event)
         try:
-            delta = _delta(data := json.loads(found[1])) if found else None
+            delta = _delta(data := from_json(found[1])) if found else None
         except (ValueError, LookupError, TypeError, AttributeError):  # It is the SDK's to judge.
             delta = None
         if delta and last and delta[0] == last[0]:
@@ -66,7 +80,7 @@ def merge(events: list[bytes]) -> tuple[bytes, bool]:
         else:
             out.append((event[: found.start(1)], data) if found and delta else event)
             last = delta
-    written = (each if isinstance(each, bytes) else each[0] + json.dumps(each[1]).encode() + b"\n\n" for each in out)
+    written = (each if isinstance(each, bytes) else each[0] + to_json(each[1]) + b"\n\n" for each in out)
     return b"".join(written), bool(last and "arguments" not in str(last[0]))
 
 
@@ -78,7 +92,7 @@ def _delta(data: Any) -> Delta | None:
     said = [key for key, value in choice["delta"].items() if value and key != "role"]
     if choice.get("finish_reason") or data.get("usage") or data.get("error"):
         return None
-    if said == ["content"]:
+    if said == ["content"] or (not said and "content" in choice["delta"]):
         return _text("content", choice["delta"], "content")
     (call,) = choice["delta"]["tool_calls"]
     if said == ["tool_calls"] and not call.get("id") and not call["function"].get("name"):

@@ -13,7 +13,7 @@ from langchain_openai import ChatOpenAI
 from askdesk.errors import ConfigError
 from askdesk.models.chat import ChatModel
 from askdesk.models.endpoints import PROVIDERS, Endpoint, open_endpoint
-from askdesk.models.merging import merge_deltas
+from askdesk.models.merging import Merger
 from askdesk.models.meter import Meter
 from askdesk.models.text_tools import TextToolsModel
 from askdesk.settings import ModelSettings, Settings, did_you_mean
@@ -26,6 +26,12 @@ _LONGEST_RETRY_WAIT = 10
 
 
 class _OpenAIChat(ChatOpenAI):
+    def _get_request_payload(self, *args: Any, **options: Any) -> dict[str, Any]:
+        # The SDK would walk through every message and schema beside its types, to change nothing in plain JSON.
+        payload = super()._get_request_payload(*args, **options)
+        bulk = {key: payload[key] for key in ("messages", "input", "tools") if key in payload}
+        return payload | {key: [] for key in bulk} | {"extra_body": payload.get("extra_body", {}) | bulk}
+
     def _convert_chunk_to_generation_chunk(
         self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: dict[str, Any] | None
     ) -> ChatGenerationChunk | None:
@@ -80,7 +86,7 @@ async def _open(
         open_endpoint(
             provider, settings.environment, where=where, base_url=model.base_url, api_key=key, credential=credential
         ) as endpoint,
-        openai.DefaultAioHttpClient(event_hooks={"response": [_give_up_on_a_long_wait, merge_deltas]}) as http,
+        openai.DefaultAioHttpClient(event_hooks={"response": [_give_up_on_a_long_wait, Merger().hook]}) as http,
     ):
         yield kind(await asyncio.to_thread(_openai, name, model, endpoint, http), model, log_detail=log_detail)
 

@@ -43,8 +43,8 @@ class Collection(ABC):
     async def refresh(self, progress: Progress) -> Refreshed: ...
 
     @abstractmethod
-    async def search(self, query: Query, asker: Asker, limit: int) -> Found:
-        """Only among the files that this asker may see."""
+    async def search(self, query: Query, asker: Asker, limit: int, least: float = 0) -> Found:
+        """Only among the files that this asker may see. No hit scores less than `least`."""
 
     @abstractmethod
     def holds(self, source: str) -> bool: ...

@@ -40,12 +40,12 @@ class _View:
             self._hidden[passed] = Hidden(files, np.isin(self.snapshot.file_of, files))
         return self._hidden[passed]
 
-    def search(self, query: Query, meaning: Meaning | None, hidden: Hidden, limit: int) -> Found:
+    def search(self, query: Query, meaning: Meaning | None, hidden: Hidden, limit: int, least: float) -> Found:
         snapshot = self.snapshot
         words = weigh(snapshot, query)
-        ranked = rank(snapshot, words, meaning, hidden, limit)
-        beside = {row for each in ranked[:_WITH_NEIGHBOURS] for row in (each.row - 1, each.row + 1) if row >= 0}
-        neighbours = snapshot.fetch(sorted(beside))
+        ranked = [each for each in rank(snapshot, words, meaning, hidden, limit) if each.score >= least]
+        beside = {row for each in ranked[:_WITH_NEIGHBOURS] for row in (each.row - 1, each.row + 1)}
+        neighbours = snapshot.fetch(sorted(beside - {-1, snapshot.size}))
         hits = []
         for each in ranked:
             file = snapshot.file_of[each.row]
@@ -107,10 +107,11 @@ class LocalCollection(Collection):
             await asyncio.to_thread(sweep, self._home, self._view.snapshot.name)
             return ingested.report
 
-    async def search(self, query: Query, asker: Asker, limit: int) -> Found:
+    async def search(self, query: Query, asker: Asker, limit: int, least: float = 0) -> Found:
         view = self._ready()
         meaning = await self._meaning(query, view.snapshot)
-        return await asyncio.to_thread(view.search, query, meaning, view.hidden(self._shelf.rules_passed(asker)), limit)
+        hidden = view.hidden(self._shelf.rules_passed(asker))
+        return await asyncio.to_thread(view.search, query, meaning, hidden, limit, least)
 
     async def _meaning(self, query: Query, snapshot: Snapshot) -> Meaning | None:
         embedder = self._embedder

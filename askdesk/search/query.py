@@ -85,8 +85,9 @@ class Query:
 
     def parts(self) -> list["Query"]:
         """The questions in it, if there are several."""
-        parts = [Query.of(text, [self.language]) for text in _NEXT_QUESTION.split(self.text)[:_MOST_PARTS]]
-        return [part for part in parts if len(part.words) > 1 and not part.is_small_talk] if len(parts) > 1 else []
+        texts = _NEXT_QUESTION.split(self.text)[:_MOST_PARTS]
+        parts = [Query.of(text, [self.language]) for text in texts] if len(texts) > 1 else []
+        return [part for part in parts if len(part.words) > 1 and not part.is_small_talk]
 
     def after(self, earlier: Sequence[str], languages: Sequence[str] = ()) -> "Query":
         """This message together with the last question that stood by itself. `earlier` is oldest first."""

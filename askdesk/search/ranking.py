@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from askdesk.search.chunking import Chunk
 from askdesk.search.query import Query
 from askdesk.search.relevance import Evidence, relevance
 from askdesk.search.snapshot import Snapshot
-from askdesk.search.spelling import halves, respellings
-from askdesk.search.words import COMPOUNDING, is_code, stem, stem_all
+from askdesk.search.terms import Terms
+from askdesk.search.words import COMPOUNDING, is_code, stem
 
 _CANDIDATES = 100
 _CLOSER_LOOK = 30
@@ -50,8 +51,7 @@ class Word:
     """Whether any document has it."""
 
 
-@dataclass(frozen=True)
-class Ranked:
+class Ranked(NamedTuple):
     row: int
     chunk: Chunk
     score: float
@@ -63,22 +63,13 @@ def weigh(snapshot: Snapshot, query: Query) -> list[Word]:
     size = snapshot.size + 50
     unknown = [text for text in query.words if not _counts(snapshot, text)][:_MOST_GUESSES]
     for text, weight in query.words.items():
-        meant = _guess(snapshot, text) if text in unknown and snapshot.size else [text]
+        meant = snapshot.guess(text) if text in unknown and snapshot.size else [text]
         for each in meant:
             counts = _counts(snapshot, each) or _in_compounds(snapshot, each, query.language)
             rarity = math.log(size / (max(counts.values(), default=0) + 1)) / math.log(size)
             stems = frozenset(counts or [each])
             words.setdefault(stems, Word(each, stems, weight / len(meant), rarity, bool(counts)))
     return list(words.values())
-
-
-def _guess(snapshot: Snapshot, word: str) -> Sequence[str]:
-    """What the documents have in place of a word that they lack."""
-    language, spellings = snapshot.languages[0], respellings(word)
-    for spelling, stemmed in zip(spellings, stem_all(spellings, language), strict=True):
-        if snapshot.frequency(stemmed):
-            return [spelling]
-    return next((two for two in halves(word) if all(snapshot.frequency(stem(each, language)) for each in two)), [word])
 
 
 def _counts(snapshot: Snapshot, word: str) -> dict[str, int]:
@@ -113,9 +104,9 @@ def rank(
     for row, (chunk, terms) in sorted(fetched.items()):
         evidence = examiner.examine(terms, max(0.0, cosines[row]) if understood and row in cosines else None)
         order = mixed[row] + 0.45 * evidence.focus + 0.2 * evidence.phrasing + (evidence.codes or 0)
-        context, _, body = terms.partition("\n")
-        # A chunk that only repeats its heading matches well, being short, and says nothing.
-        order -= 0.5 * (bool(chunk.heading) and set(context.split()).issuperset(body.split()))
+        order -= 0.5 * (
+            bool(chunk.heading) and terms.repeats_heading
+        )  # It matches well, being short, and says nothing.
         ranked.append((order, Ranked(row, chunk, relevance(evidence))))
     return _falling([each for _, each in sorted(ranked, key=lambda each: -each[0])])[:limit]
 
@@ -139,7 +130,7 @@ def _falling(ranked: Sequence[Ranked]) -> list[Ranked]:
     """
     most = max((each.score for each in ranked[:_VOUCHING]), default=0.0)
     scores = [*accumulate((each.score for each in reversed(ranked)), max)][::-1]
-    return [replace(each, score=min(score, most)) for each, score in zip(ranked, scores, strict=True)]
+    return [Ranked(each.row, each.chunk, min(score, most)) for each, score in zip(ranked, scores, strict=True)]
 
 
 class _Examiner:
@@ -155,20 +146,22 @@ class _Examiner:
     def _share(self, numbers: set[int]) -> float:
         return sum(map(self._shares.__getitem__, numbers))
 
-    def examine(self, terms: str, cosine: float | None) -> Evidence:
-        numbers, gaps = self._numbers, len(self._shares) - 1
-        lines = [
-            [(at, numbers[it]) for at, it in enumerate(line.split()) if it in numbers] for line in terms.split("\n")
-        ]
-        context, *sentences = [{number for _, number in line} for line in lines]
-        everywhere = context.union(*sentences)
-        steps = (step for line in lines for step in pairwise(line))
-        pairs = {one for (at, one), (to, other) in steps if other == one + 1 and to - at <= 3}
+    def examine(self, terms: Terms, cosine: float | None) -> Evidence:
+        lines: dict[int, set[int]] = {}
+        pairs, last_place, last_number = set(), 0, -2
+        for place, line, number in terms.find(self._numbers):
+            if number == last_number + 1 and place - last_place <= 3 and line in lines:
+                pairs.add(number)
+            lines.setdefault(line, set()).add(number)
+            last_place, last_number = place, number
+        context = lines.pop(0, set())
+        everywhere = context.union(*lines.values())
+        coverage, gaps = self._share(everywhere), len(self._shares) - 1
         return Evidence(
             cosine,
-            coverage=self._share(everywhere),
-            focus=max((self._share(context | sentence) for sentence in sentences), default=0.0),
-            phrasing=len(pairs) / gaps if gaps > 0 else self._share(everywhere),
+            coverage=coverage,
+            focus=max((self._share(context | each) for each in lines.values()), default=coverage),
+            phrasing=len(pairs) / gaps if gaps > 0 else coverage,
             unknown=self._unknown,
             codes=len(self._codes & everywhere) / len(self._codes) if self._codes else None,
         )

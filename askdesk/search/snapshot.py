@@ -4,7 +4,7 @@ import json
 import shutil
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,12 +17,15 @@ from tantivy import Occur
 from askdesk.search.catalog import parse_chunk
 from askdesk.search.chunking import Chunk
 from askdesk.search.ingest import Ingested
+from askdesk.search.spelling import guess
+from askdesk.search.terms import Terms
 from askdesk.search.vectors import VectorFile, write_sketches
-from askdesk.search.words import commonest
+from askdesk.search.words import ENGLISH, commonest
 
 _POINTER = "current"
 _KEPT_ROWS = 2000
 _KEPT_TERMS = 20_000
+_KEPT_GUESSES = 5000
 _SCHEMA = (
     tantivy.SchemaBuilder()
     .add_unsigned_field("row", indexed=True, fast=True)
@@ -97,12 +100,13 @@ class Snapshot:
         index = tantivy.Index.open(str(folder / "keywords"))
         index.config_reader("manual")
         self._searcher = index.searcher()
-        self._fetched: LRUCache[int, tuple[Chunk, str]] = LRUCache(_KEPT_ROWS)
+        self._fetched: LRUCache[int, tuple[Chunk, Terms]] = LRUCache(_KEPT_ROWS)
         self._lock = threading.Lock()
-        self._frequency = lru_cache(_KEPT_TERMS)(self._searcher.doc_freq)
-
-    def frequency(self, term: str) -> int:
-        return self._frequency("terms", term)
+        count = partial(self._searcher.doc_freq, "terms")
+        self.frequency = lru_cache(_KEPT_TERMS)(count)
+        """In how many chunks a term occurs."""
+        self.guess = lru_cache(_KEPT_GUESSES)(partial(guess, language=(*self.languages, ENGLISH)[0], count=count))
+        """What the documents have in place of a word that they lack."""
 
     def compounds(self, start: str) -> dict[str, int]:
         """The commonest terms that start so, each with its frequency."""
@@ -121,14 +125,14 @@ class Snapshot:
             clauses.append((Occur.MustNot, tantivy.Query.term_set_query(_SCHEMA, "file", hidden)))
         return {row: score for row, score, _ in self._search(tantivy.Query.boolean_query(clauses), limit)}
 
-    def fetch(self, rows: Sequence[int]) -> dict[int, tuple[Chunk, str]]:
+    def fetch(self, rows: Sequence[int]) -> dict[int, tuple[Chunk, Terms]]:
         """Each row's chunk and keywords."""
         with self._lock:
             kept = {row: self._fetched[row] for row in rows if row in self._fetched}
         rows = [row for row in rows if row not in kept]
         found = self._search(tantivy.Query.term_set_query(_SCHEMA, "row", rows), len(rows)) if rows else []
         documents = ((row, self._searcher.doc(address)) for row, _, address in found)
-        read = {row: (parse_chunk(document["chunk"][0]), document["terms"][0]) for row, document in documents}
+        read = {row: (parse_chunk(document["chunk"][0]), Terms(document["terms"][0])) for row, document in documents}
         with self._lock:
             self._fetched.update(read)
         return kept | read

@@ -1,10 +1,22 @@
 """How else a word may be written."""
 
+from collections.abc import Callable, Sequence
 from string import ascii_lowercase
+
+from askdesk.search.words import stem, stem_all
 
 _SHORTEST, _LONGEST = 6, 20
 _SHORTEST_HALF = 4
 _ALIKE = {"a": "e", "c": "ks", "e": "ai", "i": "ey", "k": "c", "s": "cz", "y": "i", "z": "s"}
+
+
+def guess(word: str, language: str, count: Callable[[str], int]) -> Sequence[str]:
+    """The word or words that were meant, given how often the documents have each stem."""
+    spellings = respellings(word)
+    for spelling, stemmed in zip(spellings, stem_all(spellings, language), strict=True):
+        if count(stemmed):
+            return [spelling]
+    return next((two for two in halves(word) if all(count(stem(each, language)) for each in two)), [word])
 
 
 def respellings(word: str) -> list[str]:

@@ -58,14 +58,18 @@ class Finder:
 
     async def _relevant(self, query: Query, asker: Asker, bar: float) -> Found:
         limit = max(20, 3 * self._top)
-        found = await self._collection.search(query, asker, limit) if query.words else Found()
+        found = await self._collection.search(query, asker, limit, self._lower_bar) if query.words else Found()
         if not found.hits or found.hits[0].score < bar:
             return Found()
-        if len(found.hits) == limit and len(await asyncio.to_thread(without_copies, found.hits)) < self._top:
-            found = await self._collection.search(query, asker, _PAST_COPIES)
-        hits = [hit for hit in found.hits if hit.score >= self._lower_bar]
-        distinct = await asyncio.to_thread(lambda: without_copies(current_first(hits, query)))
+        distinct = await asyncio.to_thread(_distinct, found, query)
+        if len(found.hits) == limit and len(distinct) < self._top:
+            found = await self._collection.search(query, asker, _PAST_COPIES, self._lower_bar)
+            distinct = await asyncio.to_thread(_distinct, found, query)
         return replace(found, hits=distinct[: self._top])
+
+
+def _distinct(found: Found, query: Query) -> list[Hit]:
+    return without_copies(current_first(found.hits, query))
 
 
 def takes_up(hit: Hit, query: Query) -> bool:

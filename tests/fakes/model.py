@@ -128,6 +128,8 @@ def _broken_rule(body):
         return "tool_choice needs tools"
     if not all(re.fullmatch(r"[\w-]{1,64}", tool.get("function", tool)["name"]) for tool in body.get("tools", [])):
         return "a tool's name is not valid"
+    if "input" in body and any(tool.get("strict") is not False for tool in body.get("tools", [])):
+        return "Responses would make every optional argument a required one"
     unanswered = set()
     for item in body.get("messages") or body["input"]:
         if answered := item.get("tool_call_id") or (item.get("type") == "function_call_output" and item["call_id"]):

@@ -3,7 +3,6 @@ import json
 from itertools import pairwise
 
 import httpx2
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,9 +40,17 @@ class Arriving(httpx2.AsyncByteStream):
             yield piece
 
 
+class Unpaused(merging.Merger):
+    pause = 0
+
+
+def streamed(pieces):
+    return httpx2.Response(200, headers={"Content-Type": "text/event-stream"}, stream=Arriving(pieces))
+
+
 async def passed_on(pieces):
-    response = httpx2.Response(200, headers={"Content-Type": "text/event-stream"}, stream=Arriving(pieces))
-    await merging.merge_deltas(response)
+    response = streamed(pieces)
+    await Unpaused().hook(response)
     return [json.loads(line[5:]) for line in (await response.aread()).splitlines() if line.startswith(b"data:")]
 
 
@@ -62,11 +69,6 @@ def by_character(events):
                 yield event
 
 
-@pytest.fixture(autouse=True)
-def no_pause(monkeypatch):
-    monkeypatch.setattr(merging, "PAUSE_SECONDS", 0)
-
-
 @given(st.lists(EVENTS, max_size=12), st.sampled_from(["\n", "\r\n"]), st.sets(st.integers(0, 1200), max_size=5))
 def test_the_stream_says_the_same_wherever_the_network_cuts_it(events, newline, cuts):
     wire = "".join(f"event: e{newline}data: {json.dumps(each, ensure_ascii=False)}{newline * 2}" for each in events)
@@ -77,3 +79,20 @@ def test_the_stream_says_the_same_wherever_the_network_cuts_it(events, newline, 
 async def test_deltas_that_arrive_together_become_one():
     wire = "".join(f"data: {json.dumps(chat({'content': text}))}\n\n" for text in "abc")
     assert await passed_on([wire.encode()]) == [chat({"content": "abc"})]
+
+
+async def test_the_opening_event_with_no_text_joins_the_first_words():
+    events = [chat({"role": "assistant", "content": ""}), chat({"content": "Hi"})]
+    wire = "".join(f"data: {json.dumps(each)}\n\n" for each in events)
+    assert await passed_on([wire.encode()]) == [chat({"role": "assistant", "content": "Hi"})]
+
+
+async def test_tokens_gather_for_longer_only_while_many_answers_are_streaming():
+    merger, responses = merging.Merger(), [streamed([]) for _ in range(1000)]
+    alone = merger.pause
+    for response in responses:
+        await merger.hook(response)
+    assert alone < merger.pause <= 0.5
+    for response in responses:
+        await response.aread()
+    assert merger.pause == alone

@@ -69,7 +69,7 @@ class AzureCollection(Collection):
         self._languages = commonest(each.language for each, own in zip(ingested.entries, rules, strict=True) if not own)
         return replace(ingested.report, problems=[*ingested.report.problems, *problems])
 
-    async def search(self, query: Query, asker: Asker, limit: int) -> Found:
+    async def search(self, query: Query, asker: Asker, limit: int, least: float = 0) -> Found:
         async def ask(index: Index) -> list[tuple[int, Hit]]:
             found = await index.search(query.text, asker, limit)
             return list(enumerate(await asyncio.to_thread(self._hits, found, index.name, query, asker)))
@@ -82,7 +82,7 @@ class AzureCollection(Collection):
             if not hits or hits[0].score < self.bar:
                 raise error
             _log.warning("Answering from the other indexes. %s", error)
-        return Found(hits)
+        return Found([hit for hit in hits if hit.score >= least])
 
     def _hits(self, found: Sequence[Record], index: str, query: Query, asker: Asker) -> list[Hit]:
         fields, hits = self._settings.fields, []
