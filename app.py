@@ -180,7 +180,7 @@ async def refresh_and_log(panel: Panel) -> dict[str, Refreshed]:
 async def _keep_up(server: Server, refresh: Refresher) -> None:
     panel = server.brain.panel
     first = await refresh(panel)
-    await asyncio.gather(*(expert.warm_up() for expert in panel.experts))
+    await server.brain.warm_up()
     gc.freeze()  # Or each full collection would stall every turn while it looks over what was loaded.
     server.warm.set()
     if panel.current:

@@ -64,8 +64,3 @@ def is_pattern(pattern: Any) -> bool:
     except (re.error, TypeError):
         return False
     return True
-
-
-def tool_name(name: str) -> str:
-    """In the form that providers hold a tool's name to."""
-    return re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).strip("_")[:64]

@@ -1,15 +1,21 @@
 """Someone else's tools, in the form that providers take. One tool that they refuse fails the whole request."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 from zlib import crc32
 
 from askdesk.markdown import clip
-from experts.arguments import is_pattern, tool_name
+from experts.arguments import is_pattern
 
 _COMBINING = ("allOf", "anyOf", "oneOf")
 _BY_NAME = ("properties", "$defs", "definitions")
+
+
+def tool_name(name: str) -> str:
+    """In the form that providers hold a tool's name to."""
+    return re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).strip("_")[:64]
 
 
 def tool_names(expert: str, names: Iterable[str]) -> list[str]:

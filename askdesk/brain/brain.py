@@ -1,5 +1,6 @@
 """The brain: it takes a message in a conversation, and yields the events of the answer."""
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -142,9 +143,11 @@ class Brain:
         return inquiry
 
     async def warm_up(self) -> None:
-        """Embed the tools, if there are so many that the first question would have to wait for that."""
-        turn = Turn("", Asker("nobody", member=True))
-        await Offer(self.panel.experts, turn, self.ranker, most=self.settings.limits.tools_offered).warm_up()
+        """Do what the first question would otherwise wait for."""
+        await asyncio.gather(*(expert.warm_up() for expert in self.panel.experts))
+        if self.model:
+            turn = Turn("", Asker("nobody", member=True))
+            await Offer(self.panel.experts, turn, self.ranker, most=self.settings.limits.tools_offered).warm_up()
 
     async def summarise(self, conversation: Conversation, records: Records) -> None:
         """Fold older turns into the summary, if that is due. If it fails, it is tried again after the next turn."""

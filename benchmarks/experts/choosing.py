@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from askdesk.brain.offer import Offer
 from askdesk.expert import Tool, Turn
 from benchmarks import datasets
-from experts.arguments import tool_name
+from experts.offering import tool_name
 from tests.desk import ADA, Desk
 
 

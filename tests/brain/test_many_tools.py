@@ -1,8 +1,11 @@
+import sys
+
 import pytest
 
 from tests.desk import BEN
 from tests.fakes.embeddings import FakeEmbeddings
 from tests.fakes.model import call
+from tests.process import serving
 
 THINGS = ["stove", "boot", "rope", "lamp"] + [f"part{n}" for n in range(36)]
 VERBS = ["weigh", "price", "repair", "order", "locate"]
@@ -64,3 +67,12 @@ async def test_tools_are_embedded_once_and_keywords_do_while_that_model_is_out(d
             await desk.ask(f"Can you repair my {thing}?")
             assert f"shop_repair_{thing}" in model.requests[-1].tools
         assert len(embeddings.embedded) == (202 + 2 if status == 200 else 0)
+
+
+async def test_a_server_has_embedded_its_tools_by_the_time_it_is_ready(desk):
+    desk.write('[bot]\nembeddings = "openai:small"\n[experts.shop]\nkind = "function"\ntarget = "shop.py:every"')
+    async with (
+        FakeEmbeddings() as embeddings,
+        serving(sys.executable, "-m", "cli", "serve", folder=desk.folder, OPENAI_BASE_URL=f"{embeddings.url}/v1"),
+    ):
+        assert len(embeddings.embedded) == 200

@@ -128,6 +128,8 @@ def _broken_rule(body):
         return "tool_choice needs tools"
     if not all(re.fullmatch(r"[\w-]{1,64}", tool.get("function", tool)["name"]) for tool in body.get("tools", [])):
         return "a tool's name is not valid"
+    if not all(_is_plain_object(tool.get("function", tool)["parameters"]) for tool in body.get("tools", [])):
+        return "invalid schema for a function"
     if "input" in body and any(tool.get("strict") is not False for tool in body.get("tools", [])):
         return "Responses would make every optional argument a required one"
     unanswered = set()
@@ -143,6 +145,19 @@ def _broken_rule(body):
         else:
             unanswered = {each["id"] for each in item.get("tool_calls", [])}
     return "a tool call has no result after it" if unanswered else None
+
+
+def _is_plain_object(schema):
+    combined = schema.keys() & {"oneOf", "anyOf", "allOf", "enum", "not"}
+    return schema.get("type") == "object" and "properties" in schema and not combined and _lists_have_items(schema)
+
+
+def _lists_have_items(schema):
+    if isinstance(schema, list):
+        return all(map(_lists_have_items, schema))
+    if not isinstance(schema, dict):
+        return True
+    return (schema.get("type") != "array" or "items" in schema) and _lists_have_items(list(schema.values()))
 
 
 async def _pieces(say):
