@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def doctor(config: Config = None, as_json: Json = False) -> None:
-    """Try each part that is configured, and say how to fix what fails."""
+    """Try each part, and say how to fix what fails."""
     import asyncio
 
     raise typer.Exit(asyncio.run(_doctor(config, as_json)))

@@ -32,7 +32,7 @@ def feedback(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """List thumbs, comments, and the questions that found no source."""
+    """List thumbs, comments and unanswered questions."""
     import asyncio
 
     from experts.opening import find_settings

@@ -17,7 +17,7 @@ def init(
         Path | None, typer.Option("--from", help="A folder of your own documents and tables, in place of the sample.")
     ] = None,
 ) -> None:
-    """Write a commented askdesk.toml, for your files or the sample. Nothing is overwritten."""
+    """Write a config, for your files or the sample. Nothing is overwritten."""
     from askdesk.sample import write_sample
     from askdesk.settings import CONFIG_NAME
 

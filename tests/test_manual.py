@@ -58,8 +58,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_every_page_and_command_is_listed():
-    linked = "".join(PAGES.values())
-    assert [page for page in PAGES if page != "README.md" and f"{Path(page).name}" not in linked] == []
+    assert [page for page in PAGES if f"]({page})" not in PAGES["README.md"]] == ["README.md"]
     assert [name for name in COMMANDS.commands if f"| `askdesk {name}" not in PAGES["docs/cli.md"]] == []
 
 
