@@ -29,6 +29,16 @@ LAST = {state: alpha for day, state, alpha, _ in ROWS["reports"] if day == "2021
         "SELECT SUM(beta) FROM reports UNION ALL SELECT SUM(alpha) FROM reports",
         "SELECT DISTINCT state, SUM(alpha) OVER (PARTITION BY state) FROM reports",
         "SELECT dated, SUM(alpha) OVER (ORDER BY dated) FROM reports WHERE state = 'TX'",
+        "SELECT SUM(DISTINCT alpha) FROM reports",
+        "SELECT SUM(alpha) FROM (SELECT DISTINCT state, alpha FROM reports) AS s",
+        """SELECT SUM(alpha) FROM (SELECT * FROM reports WHERE state = 'TX'
+           UNION SELECT * FROM reports WHERE state = 'CA') AS s""",
+        """SELECT SUM(alpha) FROM (SELECT alpha FROM reports WHERE dated = '2020-12-30'
+           UNION ALL SELECT alpha FROM reports WHERE dated = '2020-12-31') AS s""",
+        """WITH u AS (SELECT 'sold' AS kind, total AS n FROM orders UNION ALL SELECT 'new', beta FROM reports
+           UNION ALL SELECT 'all', alpha FROM reports) SELECT kind, SUM(n) FROM u GROUP BY kind""",
+        """WITH u (y, n) AS (SELECT 2020, alpha FROM reports WHERE dated < '2021-01-01'
+           UNION ALL SELECT 2021, alpha FROM reports WHERE dated >= '2021-01-01') SELECT y, SUM(n) FROM u GROUP BY y""",
     ],
 )
 def test_summing_a_running_total_across_time_is_sent_back_with_the_fix(company, sql):
@@ -55,10 +65,35 @@ def test_summing_a_running_total_across_time_is_sent_back_with_the_fix(company, 
            (SELECT alpha, LAG(alpha) OVER (PARTITION BY state ORDER BY dated) AS earlier FROM reports) AS s""",
         """SELECT SUM(alpha) FROM reports r JOIN (SELECT state, MAX(dated) AS d FROM reports GROUP BY state) AS m
            ON m.state = r.state AND m.d = r.dated""",
+        """SELECT SUM(alpha) FROM (SELECT alpha FROM reports WHERE dated = '2021-01-10' AND state = 'TX'
+           UNION ALL SELECT MAX(alpha) FROM reports WHERE state <> 'TX' GROUP BY state) AS s""",
+        """SELECT SUM(n) FROM (SELECT alpha AS n FROM reports WHERE dated = '2020-12-31'
+           UNION ALL SELECT beta FROM reports WHERE dated > '2020-12-31') AS s""",
+        """SELECT SUM(n) FROM (SELECT 'then' AS moment, alpha AS n FROM reports WHERE dated = '2020-12-31'
+           UNION ALL SELECT 'now', alpha FROM reports WHERE dated = '2021-01-10') AS s
+           GROUP BY moment ORDER BY moment LIMIT 1""",
+        """SELECT SUM(alpha) FROM (SELECT dated, state, alpha FROM reports
+           UNION SELECT dated, state, alpha FROM reports ORDER BY dated DESC LIMIT 3) AS s""",
+        """SELECT SUM(alpha) FROM (SELECT dated, state, alpha FROM reports
+           EXCEPT SELECT dated, state, alpha FROM reports WHERE dated < '2021-01-10') AS s""",
+        """WITH RECURSIVE u AS (SELECT alpha, 1 AS n FROM reports WHERE dated = '2021-01-10'
+           UNION ALL SELECT alpha, n + 1 FROM u WHERE n < 1) SELECT SUM(alpha) FROM u""",
     ],
 )
 def test_right_ways_to_the_total_run(company, sql):
     assert company.value(sql) == sum(LAST.values())
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT SUM(DISTINCT alpha) FROM reports WHERE {}",
+        "SELECT SUM(alpha) FROM (SELECT alpha FROM reports WHERE {0} UNION SELECT alpha FROM reports WHERE {0}) AS s",
+    ],
+)
+def test_a_total_that_stood_still_and_is_counted_once_runs(sqlite_url, sql):
+    execute(sqlite_url, f"INSERT INTO reports VALUES ('2021-01-11', 'TX', {LAST['TX']}, 0)")
+    assert open_database(sqlite_url).value(sql.format("state = 'TX' AND dated >= '2021-01-10'")) == LAST["TX"]
 
 
 def test_an_average_of_a_running_total_runs(company):

@@ -35,6 +35,8 @@ class Analysis:
             if "exact" in table.meta:
                 table.set("this", table.meta["exact"][0].copy())
                 table.set("db", table.meta["exact"][1] and table.meta["exact"][1].copy())
+        for named in (each for each in query.find_all(exp.Alias) if isinstance(each.this, exp.Literal)):
+            named.args["alias"].set("quoted", True)  # sqlglot names a bare 'all' after its text, which is a keyword.
         with suppress(Feedback):
             return self._connection.fetch(query, self._deadline)
         return None
@@ -64,6 +66,22 @@ def projection(scope: Scope, name: str) -> exp.Expr | None:
     if not isinstance(scope.expression, exp.Select):
         return None
     return next((each.unalias() for each in scope.expression.selects if each.alias_or_name == name), None)
+
+
+def united(scope: Scope, name: str) -> Iterator[tuple[Scope, exp.Expr]]:
+    """What a subquery's column of this name stands for in each SELECT whose rows the subquery is made of."""
+    query = scope.expression
+    if isinstance(query, exp.Query) and name in (names := query.named_selects):
+        yield from _united_at(scope, names.index(name))
+
+
+def _united_at(scope: Scope, place: int) -> Iterator[tuple[Scope, exp.Expr]]:
+    query = scope.expression
+    if isinstance(query, exp.Select) and place < len(query.selects):
+        yield scope, query.selects[place].unalias()
+    elif isinstance(query, exp.Union) and not any(map(query.args.get, ("limit", "offset", "by_name"))):
+        for part in scope.set_operation_scopes:
+            yield from _united_at(part, place)
 
 
 def conjuncts(condition: exp.Expr | None) -> Iterator[exp.Expr]:

@@ -1,7 +1,7 @@
 """The sums that come out too large: of a running total across time, and of rows that a join repeats."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from sqlglot import exp
@@ -11,7 +11,7 @@ from sqlglot.optimizer.scope import Scope
 from askdesk.figures import name_words
 from experts.sql.catalog import Column, Relation, RunningTotal
 from experts.sql.engine.connection import Row, to_cell
-from experts.sql.engine.guards.analysis import Analysis, conjuncts, projection
+from experts.sql.engine.guards.analysis import Analysis, conjuncts, projection, united
 from experts.sql.engine.guards.repeats import Hop, groups_rows, repeats_query
 from experts.sql.jobs import Misleading
 
@@ -22,26 +22,28 @@ _ROW = "_row"
 def check_sums(analysis: Analysis) -> None:
     for scope in analysis.scopes:
         for call in scope.find_all(exp.Sum, exp.Anonymous):
-            summed, window = _summed(call)
+            summed, window, distinct = _summed(call)
             if summed is None or not isinstance(scope.expression, exp.Select):
                 continue
             if window and (window.args.get("spec") or window.args.get("alias") or groups_rows(scope.expression)):
                 continue
             with suppress(UnsupportedError):
                 for column in () if _is_averaged(call) else _terms(summed):
-                    _check_running_total(analysis, scope, summed, column, window)
-                if not window:
+                    _check_running_total(analysis, _trace(scope, column), summed, window, distinct=distinct)
+                if not window and not distinct:
                     _check_join(analysis, scope, summed)
 
 
-def _summed(call: exp.Expr) -> tuple[exp.Expr | None, exp.Window | None]:
-    """What a sum adds up, and over which window. None for any other call, and for SUM(DISTINCT)."""
+def _summed(call: exp.Expr) -> tuple[exp.Expr | None, exp.Window | None, bool]:
+    """What a sum adds up, over which window, and whether each different value only once. None for any other call."""
     is_total = isinstance(call, exp.Anonymous) and call.name.lower() in ("total", "fsum") and call.expressions
     summed = call.this if isinstance(call, exp.Sum) else call.expressions[0] if is_total else None
+    if distinct := isinstance(summed, exp.Distinct):
+        summed = summed.expressions[0]
     if summed is not None and isinstance(only := call.parent, exp.Filter):
         call, summed = only, exp.case().when(only.expression.this, summed)
     window = call.parent if isinstance(call.parent, exp.Window) and call.arg_key == "this" else None
-    return None if isinstance(summed, exp.Distinct) else summed, window
+    return summed, window, distinct
 
 
 def _terms(summed: exp.Expr | None) -> Iterator[exp.Column]:
@@ -67,30 +69,50 @@ def _is_averaged(call: exp.Expr) -> bool:
     return bool(division and division.right.find(exp.Count))
 
 
-def _check_running_total(
-    analysis: Analysis, scope: Scope, summed: exp.Expr, column: exp.Column, window: exp.Window | None
-) -> None:
-    path: list[Hop] = []
-    regrouped = False
-    while column.table in scope.sources:
-        path.append(Hop(scope, column.table))
-        if not isinstance(source := path[-1].source, Scope):
-            break
-        inner = projection(source, column.name)
+def _trace(scope: Scope, column: exp.Column) -> Iterator[tuple[list[Hop], str]]:
+    """Each way from a summed column down to a table, with its name there. A UNION has one for each of its parts."""
+    if column.table not in scope.sources:
+        return
+    hop = Hop(scope, column.table)
+    if not isinstance(hop.source, Scope):
+        yield [hop], column.name
+        return
+    for part, inner in united(hop.source, column.name):
         if isinstance(inner, exp.Max | exp.Min | exp.Sum | exp.Avg):  # Each month's highest total is still a total.
             inner = inner.this
-        if source.expression.args.get("distinct") or not (found := next(_terms(inner), None)):
-            return
-        regrouped |= groups_rows(source.expression)
-        scope, column = source, found
-    table = analysis.relation(path[-1].source) if path else None
-    stored = table and table.column(column.name)
-    if not (table and stored and (total := stored.running)) or (regrouped and len(total.per) > 1):
-        return
-    same, span = ([_exact(analysis, name) for name in names] for names in (total.per, total.over[:1]))
-    sets = analysis.probe(repeats_query(path, summed, same, span, window=window))
-    if any(_spans_time(total, stored_in=table, found=each) for each in sets or ()):
-        raise Misleading(_explain_total(table, stored, total))
+        if found := next(_terms(inner), None):
+            yield from (([hop, *path], name) for path, name in _trace(part, found))
+
+
+def _check_running_total(
+    analysis: Analysis,
+    traces: Iterable[tuple[list[Hop], str]],
+    summed: exp.Expr,
+    window: exp.Window | None,
+    *,
+    distinct: bool,
+) -> None:
+    totals: dict[tuple[str, str], tuple[Relation, Column, RunningTotal, list[list[Hop]]]] = {}
+    for path, name in traces:
+        table = analysis.relation(path[-1].source)
+        stored = table and table.column(name)
+        if not (table and stored and (total := stored.running)):
+            continue
+        if len(total.per) <= 1 or not any(groups_rows(hop.scope.expression) for hop in path[1:]):
+            totals.setdefault((table.name, stored.name), (table, stored, total, []))[-1].append(path)
+    for table, stored, total, paths in totals.values():
+        same, span = ([_exact(analysis, name) for name in names] for names in (total.per, total.over[:1]))
+        once = distinct or any(_drops_duplicates(hop.scope) for path in paths for hop in path[1:])
+        sets = analysis.probe(repeats_query(paths, summed, same, span, window=window, distinct=once))
+        if any(_spans_time(total, stored_in=table, found=each) for each in sets or ()):
+            raise Misleading(_explain_total(table, stored, total))
+
+
+def _drops_duplicates(scope: Scope) -> bool:
+    node: exp.Expr | None = scope.expression
+    while isinstance(node, exp.Query) and not node.args.get("distinct"):
+        node = node.parent
+    return isinstance(node, exp.Query)
 
 
 def _exact(analysis: Analysis, name: str) -> str:
@@ -141,9 +163,9 @@ def _check_join(analysis: Analysis, scope: Scope, summed: exp.Expr) -> None:
     if table and _is_looked_up(table, columns):
         return
     if table and table.key:
-        query = repeats_query(path, summed, [_exact(analysis, name) for name in table.key])
+        query = repeats_query([path], summed, [_exact(analysis, name) for name in table.key])
     else:
-        query = repeats_query(path, summed, [_ROW], prepare=_numbered)
+        query = repeats_query([path], summed, [_ROW], prepare=_numbered)
     if analysis.probe(query):
         name = table.name if table else path[-1].alias
         raise Misleading(
