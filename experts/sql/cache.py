@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from experts.sql.catalog import Catalog
 
-FORMAT = 3
+FORMAT = 4
 """Part of every edition's name. Raise it when the catalog changes shape, or files come to be read differently."""
 
 _CATALOG = TypeAdapter(Catalog)

@@ -82,11 +82,12 @@ class DatabaseSettings(QuerySettings):
     @classmethod
     def _complete(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
         scheme, separator, rest = url.get_secret_value().partition("://")
-        product = scheme.partition("+")[0]
+        product, _, driver = scheme.partition("+")
         if not separator or product not in _DRIVERS:
             raise ValueError("should start with sqlite:///, postgresql://, mysql://, mariadb:// or mssql://")
         if product != "sqlite":
-            return SecretStr(f"{scheme if '+' in scheme else _DRIVERS[product]}://{rest}")
+            backend, _, usual = _DRIVERS[product].partition("+")
+            return SecretStr(f"{backend}+{driver or usual}://{rest}")
         written = unquote(rest.removeprefix("/").removeprefix("file:").partition("?")[0])
         file = Path((info.context or {}).get("base", ""), Path(written).expanduser())
         if not file.is_file():

@@ -7,13 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
 from typing import Any
 
 from sqlglot import exp
 
+from askdesk.durations import write_duration
 from askdesk.errors import ExpertError
 from askdesk.events import Cell
 from experts.sql.catalog import Relation
@@ -119,7 +120,9 @@ def to_cell(value: object) -> Cell:
     if isinstance(value, date | time_of_day):
         return value.isoformat()
     if isinstance(value, bytes | bytearray | memoryview):
-        return f"({len(value):,} bytes)"
+        return value[0] if value in (b"\0", b"\1") else f"({len(value):,} bytes)"  # MySQL's BIT(1) is a yes or no.
+    if isinstance(value, timedelta):
+        return write_duration(value)
     if isinstance(value, list | tuple):
         return ", ".join(str(to_cell(each)) for each in value if each is not None)
     return json.dumps(value, ensure_ascii=False, default=to_cell) if isinstance(value, dict) else str(value)

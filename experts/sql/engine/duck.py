@@ -8,6 +8,8 @@ from itertools import chain, groupby
 from pathlib import Path
 
 import duckdb
+from duckdb.sqltypes import INTERVAL
+from sqlglot import TokenType, tokenize
 
 from askdesk.errors import ExpertError, Feedback
 from experts.sql.catalog import Column, Kind, Relation
@@ -62,8 +64,11 @@ class DuckConnection(Connection):
             if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
                 raise NotAllowed("Only one SELECT is allowed: the data is read-only.")
             result = self._database.execute(statements[0], parameters or None)
-            rows = chain.from_iterable(iter(lambda: result.fetchmany(500), []))
-            yield Cursor(tuple(each[0] for each in result.description), rows)
+            names, types = tuple(each[0] for each in result.description), [each[1] for each in result.description]
+            if INTERVAL in types:  # As a timedelta, a month would become 30 days, and a year 360.
+                columns = (f"#{place}{'::VARCHAR' * (kind == INTERVAL)}" for place, kind in enumerate(types, 1))
+                result = self._database.execute(f"SELECT {', '.join(columns)} FROM ({_bare(sql)})", parameters or None)
+            yield Cursor(names, chain.from_iterable(iter(lambda: result.fetchmany(500), [])))
         except duckdb.OutOfMemoryException:
             raise Overrun.of_memory(self.source.megabytes) from None
         except (duckdb.Error, OverflowError) as error:
@@ -78,6 +83,12 @@ class DuckConnection(Connection):
 
     def close(self) -> None:
         self._database.close()
+
+
+def _bare(sql: str) -> str:
+    """Without the semicolons and comments around it, so that it can stand in brackets."""
+    tokens = [each for each in tokenize(sql, "duckdb") if each.token_type != TokenType.SEMICOLON]
+    return sql[tokens[0].start : tokens[-1].end + 1]
 
 
 def describe_tables(database: duckdb.DuckDBPyConnection) -> list[Relation]:

@@ -31,7 +31,7 @@ def profile(connection: Connection, deadline: Deadline) -> Catalog:
         tables = keep_visible(tables, connection.source.visibility, connection.default_schema)
     if not tables:
         raise ExpertError('it has no tables to read: for another schema\'s, set tables = ["schema.*"]')
-    known, skipped = [], 0
+    known, problems, skipped = [], [], 0
     for place, table in enumerate(tables):
         table = _spelled(table, connection)
         try:
@@ -43,10 +43,12 @@ def profile(connection: Connection, deadline: Deadline) -> Catalog:
         except Feedback as error:
             if "denied" in str(error):  # What the account may not read is not offered.
                 continue
+            problems.append(f"{table.name} was not profiled, so its values and running totals are unknown. {error}")
         known.append(table)
     advice = "so their values and running totals are unknown: raise profile_seconds, or limit tables"
-    problems = (f"{skipped:,} of {len(tables):,} tables were not profiled in time, {advice}",) * bool(skipped)
-    return Catalog(connection.dialect, connection.product, connection.default_schema, infer_joins(known), problems)
+    problems += [f"{skipped:,} of {len(tables):,} tables were not profiled in time, {advice}"] * bool(skipped)
+    joined = infer_joins(known)
+    return Catalog(connection.dialect, connection.product, connection.default_schema, joined, tuple(problems))
 
 
 def _spelled(table: Relation, connection: Connection) -> Relation:

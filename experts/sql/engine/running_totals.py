@@ -224,6 +224,7 @@ def _rank(columns: Sequence[Column], rows: Sequence[Row], place: int) -> Ranks:
     values = [row[place] for row in rows]
     different = set(values)
     alike = not form and len(set(map(type, different))) == 1 and str(values[0])[:3].lower() not in _MONTHS
+    alike = alike and not isinstance(values[0], Decimal)  # Its NaN refuses to be compared.
     ranks = {value: rank for rank, value in enumerate(sorted(different, key=None if alike else order))}
     return np.array([ranks[value] for value in values], np.int64)
 

@@ -40,6 +40,8 @@ _MYSQL_MODE = (
     "SET SESSION sql_mode = REPLACE(REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', 'NO_ENGINE_SUBSTITUTION'), "
     "'ORACLE', 'NO_ENGINE_SUBSTITUTION')"
 )
+# MySQL would cut a GROUP_CONCAT at 1,024 bytes with no error, and from 8.0.3 on, give day-old counts of rows.
+_MYSQL_WHOLE = ", group_concat_max_len = 16777216 /*!80003 , information_schema_stats_expiry = 0 */"
 # DROP TABLE ends a read-only transaction and then runs, unless the whole session is read-only.
 _MYSQL_READ_ONLY = ("SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY")
 _PRODUCTS = {
@@ -57,7 +59,7 @@ _PRODUCTS = {
         "MySQL",
         "mysql",
         "mysql",
-        (_MYSQL_MODE + ", max_execution_time = {ms}", *_MYSQL_READ_ONLY),
+        (_MYSQL_MODE + ", max_execution_time = {ms}" + _MYSQL_WHOLE, *_MYSQL_READ_ONLY),
         _MYSQL_CHANGES,
     ),
     "mariadb": _Product(
@@ -79,22 +81,38 @@ _PRODUCTS = {
 _TIMEOUT_KEYS = {"psycopg": "connect_timeout", "pymysql": "connect_timeout", "pymssql": "login_timeout"}
 
 
+def _create_engine(url: sa.URL, product: _Product) -> sa.Engine:
+    if "@" in (url.host or ""):  # Or the password's end would be taken for the host, and shown in an error.
+        raise ConfigError("url: the password holds an @: write it as %40")
+    if product.dialect == "mysql" and not url.database:
+        raise ConfigError("url: names no database: end it with /NAME")
+    driver = url.get_driver_name()
+    if url.get_dialect().is_async:
+        raise ConfigError(f'url: an asynchronous driver cannot be used: leave out "+{driver}"')
+    key = _TIMEOUT_KEYS.get(driver)
+    arguments = {key: _CONNECT_SECONDS} if key and key not in url.query else {}
+    try:
+        engine = sa.create_engine(url, pool_size=1, pool_pre_ping=True, connect_args=arguments)
+    except ImportError as error:
+        fix = f'''in askdesk's folder, run pip install ".[{product.extra}]"'''
+        other = "" if key else f'install it, or leave out "+{driver}" and, '
+        raise ConfigError(f"url: needs the driver {error.name}: {other}{fix}") from None
+    if driver == "psycopg":
+        from experts.sql.engine.postgres import keep_intervals
+
+        sa.event.listen(engine, "connect", lambda connection, _: keep_intervals(connection))
+    return engine
+
+
 class ServerConnection(Connection):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         try:
             url = sa.make_url(source.url)
             self._product = _PRODUCTS[url.get_backend_name()]
-            key = _TIMEOUT_KEYS.get(url.get_driver_name())
-            arguments = {key: _CONNECT_SECONDS} if key and key not in url.query else {}
-            self._engine = sa.create_engine(url, pool_size=1, pool_pre_ping=True, connect_args=arguments)
-        except ImportError as error:
-            fix = f'pip install ".[{self._product.extra}]"'
-            raise ConfigError(f"url: needs the driver {error.name}: in askdesk's folder, run {fix}") from None
+            self._engine = _create_engine(url, self._product)
         except (sa.exc.ArgumentError, ValueError):
             raise ConfigError("url: should be written product://user:password@host:port/database") from None
-        if "@" in (url.host or ""):  # Or the password's end would be taken for the host, and shown in an error.
-            raise ConfigError("url: the password holds an @: write it as %40")
         self.dialect = self._product.dialect
 
     @contextmanager
@@ -103,6 +121,9 @@ class ServerConnection(Connection):
             connection = self._engine.connect()
         except sa.exc.DBAPIError as error:
             raise Unreachable(f"cannot connect to the database: {self._explain(error)}") from None
+        except (TypeError, AttributeError, OSError) as error:  # An unknown option, character set or certificate file.
+            options = ", ".join(self._engine.url.query)
+            raise Unreachable(f"the driver cannot use the url's options ({options}): {error}") from None
         if getattr(self._engine.dialect, "is_mariadb", False):
             self._product = _PRODUCTS["mariadb"]
         with connection:
@@ -165,7 +186,14 @@ class ServerConnection(Connection):
                 self.product += ", where dividing integers drops the fraction"
             self.default_schema = dialect.default_schema_name or ""
             self.reserved_words = dialect.identifier_preparer.reserved_words
-            return reflect(connection, self.source.visibility.tables)
+            if dialect.driver == "psycopg":
+                from experts.sql.engine.postgres import allow_endless_dates
+
+                allow_endless_dates(connection.connection.driver_connection)
+            try:
+                return reflect(connection, self.source.visibility.tables)
+            except sa.exc.DBAPIError as error:
+                raise Unreachable(f"the database's tables cannot be listed: {self._explain(error)}") from None
 
     def stamp(self) -> str:
         rows: list[str] = []

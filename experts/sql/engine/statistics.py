@@ -1,9 +1,12 @@
 """What a column's values say about it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 from askdesk.events import Cell
@@ -36,9 +39,10 @@ def describe_values(column: Column, values: Sequence[Any], *, whole: bool, most:
     some = texts[:CATEGORY_SIZE]
     if _PERSONAL.search(name_words(column.name)) or sum(bool(_CONTACT.fullmatch(t)) for t in some) * 2 > len(some):
         return replace(column, personal=True)
-    if len(texts) * 2 >= len(counts):  # SQLite goes by the value, whatever the declared type.
+    # SQLite goes by the value, whatever the declared type. A server's dates stay dates beside 'infinity' or zeros.
+    if len(texts) * 2 >= len(counts) and not any(isinstance(value, date) for value in counts):
         return _describe_text(column, Counter({text: counts[text] for text in texts}), whole, most)
-    others = [value for value in counts if not isinstance(value, str | bytes)] or [None]
+    others = [value for value in counts if not isinstance(value, str | bytes) and _is_finite(value)] or [None]
     column = replace(column, low=to_cell(min(others)), high=to_cell(max(others)))
     if not isinstance(column.low, int | float):
         return column
@@ -47,6 +51,10 @@ def describe_values(column: Column, values: Sequence[Any], *, whole: bool, most:
         forms = dates.fitting_formats([str(each) for each in others[:_DATES_TRIED]], ["%Y%m%d", "%Y%m"])
         return replace(column, date_format=forms[0] if forms else "")
     return column
+
+
+def _is_finite(value: object) -> bool:
+    return not isinstance(value, float | Decimal) or math.isfinite(value)
 
 
 def _describe_text(column: Column, counts: Counter[str], whole: bool, most: int) -> Column:

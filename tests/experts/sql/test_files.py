@@ -369,3 +369,8 @@ def test_the_years_over_a_second_block_are_not_added_up(load):
 )
 def test_totals_that_are_not_called_so_are_known_by_adding_up(load, rows, total):
     assert load("region,shop,amount\n" + rows.replace(" ", "\n")).value("SELECT SUM(amount) FROM t") == total
+
+
+def test_an_interval_keeps_its_years_and_months(load):
+    found = load(HEADER + BODY).run(Run("SELECT units, age(day, DATE '1983-11-02') AS age FROM t ORDER BY 1; -- all"))
+    assert (found.columns, found.rows[0]) == (("units", "age"), (3, "40 years 2 months 15 days"))

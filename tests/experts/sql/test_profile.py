@@ -203,3 +203,9 @@ def test_contact_details_are_known_by_their_values_and_codes_are_not_listed(sqli
     assert "  tel TEXT\n  kontakt TEXT\n  zip TEXT: 20 values, such as '01010', " in text
     assert "'01029'" not in text
     assert "'+10 000'" in text
+
+
+def test_a_table_that_needs_an_extension_of_sqlite_does_not_hide_the_rest(sqlite_url):
+    table = "'table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(embedding)'"
+    execute(sqlite_url, "PRAGMA writable_schema = ON", f"INSERT INTO sqlite_master VALUES ({table})")
+    assert open_database(sqlite_url).value("SELECT COUNT(*) FROM orders") == 3
