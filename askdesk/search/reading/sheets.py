@@ -1,11 +1,12 @@
 """Spreadsheets."""
 
-from datetime import datetime, time
+from collections.abc import Sequence
 from pathlib import Path
 from zipfile import BadZipFile
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError
 
+from askdesk.search.reading.cells import Merge, cell_text, visible_sheets
 from askdesk.search.reading.document import Block, Document, Heading, Part, Unreadable, grid, has_figures
 from askdesk.search.reading.office import open_package
 from askdesk.search.reading.percentages import Cells, percent_cells
@@ -18,12 +19,11 @@ def read_sheets(path: Path) -> Document:
         raise Unreadable("is locked with a password: save a copy without one") from None
     parts = []
     percentages = _percentages(path)
-    for sheet in book.sheets_metadata:
-        if sheet.visible == SheetVisibleEnum.Visible:  # Its author hid the others from readers.
-            rows = _rows(book, sheet.name, percentages.get(sheet.name, set()), merges=path.suffix.lower() != ".ods")
-            if blocks := [block for table in _tables(rows) for block in grid(table)]:
-                heading: list[Block] = [Heading(sheet.name, 2)]
-                parts.append(Part(heading + blocks, place=f"sheet {sheet.name}"))
+    for sheet, merges in visible_sheets(book):
+        rows = _rows(sheet, merges, percentages.get(sheet.name, set()))
+        if blocks := [block for table in _tables(rows) for block in grid(table)]:
+            heading: list[Block] = [Heading(sheet.name, 2)]
+            parts.append(Part(heading + blocks, place=f"sheet {sheet.name}"))
     return Document(parts)
 
 
@@ -34,19 +34,16 @@ def _percentages(path: Path) -> dict[str, Cells]:
         return {}
 
 
-def _rows(book: CalamineWorkbook, name: str, percentages: Cells, *, merges: bool) -> list[list[str]]:
+def _rows(sheet: CalamineSheet, merges: Sequence[Merge], percentages: Cells) -> list[list[str]]:
     """A cell that is merged downwards is repeated, so that every row reads by itself."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     first_row, first_column = sheet.start or (0, 0)
     rows = [
         [_shown(cell, (number, column) in percentages) for column, cell in enumerate(row, first_column)]
         for number, row in enumerate(sheet.to_python(), first_row)
     ]
-    for (top, left), (bottom, _) in (sheet.merged_cell_ranges or ()) if merges else ():
-        top, bottom, left = top - first_row, bottom - first_row, left - first_column
-        for row in rows[top + 1 : bottom + 1] if top >= 0 else ():
-            if 0 <= left < len(row) and any(row):
-                row[left] = rows[top][left]
+    for merge in merges:
+        for row in filter(any, rows[merge.below]):
+            row[merge.column] = rows[merge.row][merge.column]
     return rows
 
 
@@ -67,10 +64,4 @@ def _starts_table(rows: list[list[str]]) -> bool:
 
 
 def _shown(cell: object, percent: bool) -> str:
-    if percent and isinstance(cell, float | int):
-        return f"{cell * 100:.15g}%"
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # Excel's own precision. Whole numbers are stored as floats too.
-    if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    return str(cell).strip()
+    return f"{cell * 100:.15g}%" if percent and isinstance(cell, float | int) else cell_text(cell).strip()

@@ -56,6 +56,13 @@ def load(tmp_path):
     return load
 
 
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    """A large CSV file takes another way in."""
+    if request.param == "large":
+        monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+
+
 def everything(session, table="t"):
     return session.run(Run(f"SELECT * FROM {table}"))
 
@@ -92,23 +99,17 @@ SAVED = {
     + "February total,,,15,15400\nGrand total,,,1218,16544.60\n",
     "footnote": HEADER + BODY + "\nSource: the ledger\n",
     "printed pages": f"Sales page 1\n{HEADER}{FIRST}\n\nSales page 2\n{HEADER}{REST}",
+    "two exports, one after the other": f"\ufeff{HEADER}{FIRST}\n\ufeff{HEADER}{REST}",
+    "tabs and unseen characters around values": HEADER + BODY.replace("1200", "1200\t").replace("01067", "\u200b01067"),
+    "a sentence under it": HEADER + BODY + ",,,,\nAll amounts are net of tax.,,,,\n",
     "units": HEADER + ",,,pcs,EUR\n" + BODY,
 }
 
 
 @pytest.mark.parametrize("how", SAVED)
-def test_each_way_of_saving_gives_the_clean_table(load, how):
+def test_each_way_of_saving_gives_the_clean_table(load, any_size, how):
     found = everything(load(SAVED[how]))
     assert (found.columns, [list(row) for row in found.rows], found.caveats) == (NAMES, CLEAN, ())
-
-
-@pytest.mark.parametrize(
-    "how",
-    ["clean", "Excel's CSV UTF-8", "Excel's Unicode text", "sep=", "titles", "empty rows", "printed pages", "units"],
-)
-def test_a_large_file_is_read_like_a_small_one(load, how, monkeypatch):
-    monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
-    assert load(SAVED[how]).rows("SELECT * FROM t") == CLEAN
 
 
 def test_a_guessed_encoding_is_named_and_the_owner_can_set_it(load):
@@ -344,13 +345,13 @@ def test_a_figure_with_two_readings_is_pointed_out(load, cells, odd):
         ("shop,plan,real\n,kg,kg\n", "shop,plan,real\n,kg,kg\n"),
     ],
 )
-def test_a_header_that_comes_again_is_no_data(load, header, again):
+def test_a_header_that_comes_again_is_no_data(load, any_size, header, again):
     page = "A,1,2\nB,5,7\nC,3,1\n"
     found = everything(load(header + page + again + page))
     assert (found.rows, found.caveats) == ((("A", 1, 2), ("B", 5, 7), ("C", 3, 1)) * 2, ())
 
 
-def test_the_years_over_a_second_block_are_not_added_up(load):
+def test_the_years_over_a_second_block_are_not_added_up(load, any_size):
     session = load("North,2022,2023\nA,10,20\nB,50,60\nSouth,2022,2023\nC,11,20\nD,30,90\n")
     assert session.rows('SELECT section, SUM("2022") FROM t GROUP BY 1 ORDER BY 1') == [["North", 60], ["South", 41]]
 
@@ -374,3 +375,15 @@ def test_totals_that_are_not_called_so_are_known_by_adding_up(load, rows, total)
 def test_an_interval_keeps_its_years_and_months(load):
     found = load(HEADER + BODY).run(Run("SELECT units, age(day, DATE '1983-11-02') AS age FROM t ORDER BY 1; -- all"))
     assert (found.columns, found.rows[0]) == (("units", "age"), (3, "40 years 2 months 15 days"))
+
+
+def test_formulas_that_failed_are_named_with_each_sum_however_many_they_are(load):
+    def formulas(sheet):
+        for row, error in enumerate(["#DIV/0!", "#REF!", "#DIV/0!", "#N/A"], 3):
+            sheet.write(row, 0, "C")
+            sheet.write_formula(row, 1, "=1/0", None, error)
+        return [["shop", "n"], ["A", 5], ["B", 7]]
+
+    found = load(workbook(S=formulas), "t.xlsx").run(Run("SELECT SUM(n) FROM t"))
+    assert found.rows == ((12,),)
+    assert found.caveats == ('3 values of n are not numbers, and count as empty: "#DIV/0!", "#REF!".',)

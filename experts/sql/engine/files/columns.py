@@ -11,12 +11,13 @@ from experts.sql.engine.files.sheet import Sheet
 from experts.sql.jobs import Spelling
 
 _WITNESSES = 300
+_FAILED_FORMULA = re.compile(r"#(DIV/0!|[A-Z]+!|NAME\?)")
 _BOOLEAN = Reading("CASE lower({0}) WHEN 'true' THEN true WHEN 'false' THEN false END", "truth value")
 
 
 def choose_readings(sheet: Sheet, samples: Sequence[Counter[str]], spelling: Spelling) -> list[Reading]:
     """A column that could be read in two ways follows the owner, or else the other columns of its sheet."""
-    filled = [Counter({v: n for v, n in each.items() if v.lower() not in NO_VALUE}) for each in samples]
+    filled = [Counter({v: n for v, n in each.items() if _tells_the_type(v)}) for each in samples]
     typed_in = (each for place, each in enumerate(filled) if place not in sheet.stored_fractions)
     witnesses = [value for each in typed_in for value in list(each)[:_WITNESSES]]
     marks, orders = decimal_marks(witnesses), day_orders(witnesses)
@@ -33,3 +34,7 @@ def choose_readings(sheet: Sheet, samples: Sequence[Counter[str]], spelling: Spe
         foreign = not all(map(str.isascii, [name, *values]))
         readings.append(reading or Reading(caveat=sheet.encoding_caveat * foreign))
     return readings
+
+
+def _tells_the_type(value: str) -> bool:
+    return value.lower() not in NO_VALUE and not _FAILED_FORMULA.fullmatch(value)

@@ -97,8 +97,9 @@ def _stage_large(
         stage_file(database, file, delimiter, width, tidied=False)
     except (duckdb.InvalidInputException, duckdb.ConversionException):
         return False
-    names = [f"c{place} = {text_literal(name)}" for place, name in enumerate(layout.names) if name in layout.header]
-    return not (names and database.execute(f"FROM {RAW} WHERE {' AND '.join(names[:2])} LIMIT 1").fetchall())
+    cells = ", ".join(f"c{place}" for place in range(width))
+    again = f"FROM {RAW} WHERE regexp_full_match(concat_ws(' ', {cells}), {text_literal(layout.echo)}) LIMIT 1"
+    return len(layout.header) < 2 or not database.execute(again).fetchall()
 
 
 class _Row(list[str]):

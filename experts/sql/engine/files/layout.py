@@ -38,6 +38,13 @@ class Layout:
         years = self.header[1:]
         return len(years) > 1 and years[0] in row and tuple(row[1:]) == years and all(map(_YEAR.fullmatch, years))
 
+    @property
+    def echo(self) -> str:
+        """A regular expression for any row that may repeat or rename the header, its cells joined by spaces."""
+        words = r"\s+".join(map(re.escape, " ".join(self.header).split()))
+        renamed = len(self.header) > 2 and all(map(_YEAR.fullmatch, self.header[1:]))
+        return f"(?is){words}" + f"|.* {' '.join(self.header[1:])}" * renamed
+
     def is_continued_in(self, row: Cells) -> bool:
         return any(_same(row, each) for each in self.under)
 

@@ -23,6 +23,8 @@ PAGE = re.compile(r"(?i)\b(page|seite|side|p\.) ?\d+( ?(of|von|av|/) ?\d+)?|\(?c
 
 _MOST_TITLES = 12
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]")
+_UNSEEN_IN_SQL = r"\x1b\[[\d;]*m|[\x00\x{feff}\x{200b}]"
+_PADDING = r"^[\s\pZ]+|[\s\pZ]+$"
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,11 @@ def _is_page_number(row: Sequence[str]) -> bool:
 
 
 def tidy_sql(text: str) -> str:
-    tidy_already = f"strlen({text}) = length({text}) AND {text} >= '!' AND NOT suffix({text}, ' ')"  # Twice as quick.
-    return f"if({tidy_already}, {text}, nullif(nfc_normalize(trim(replace({text}, chr(160), ' '))), ''))"
+    """As `tidy` does."""
+    padded = " OR ".join(f"suffix({text}, chr({ord(space)}))" for space in " \t\n")
+    plain = f"strlen({text}) = length({text}) AND {text} >= '!' AND NOT ({padded})"  # Twice as quick.
+    seen = f"replace(regexp_replace({text}, '{_UNSEEN_IN_SQL}', '', 'g'), chr(160), ' ')"
+    return f"if({plain}, {text}, nullif(nfc_normalize(regexp_replace({seen}, '{_PADDING}', '', 'g')), ''))"
 
 
 def stage_file(database: duckdb.DuckDBPyConnection, file: Path, delimiter: str, width: int, *, tidied: bool) -> None:
