@@ -1,6 +1,7 @@
 """Files of each format, made in memory."""
 
 from io import BytesIO
+from zipfile import ZipFile
 
 import docx
 import pptx
@@ -83,6 +84,17 @@ def workbook(hidden=(), merged=None, formats=None, **sheets):
                     sheet.write_row(number, 0, row)
                 if name in hidden:
                     sheet.hide()
+
+    return _saved(save)
+
+
+def edited(package, part, change):
+    """An Office file in which one part's text is changed."""
+
+    def save(file):
+        with ZipFile(BytesIO(package)) as old, ZipFile(file, "w") as new:
+            for name in old.namelist():
+                new.writestr(name, change(old.read(name).decode()) if name == part else old.read(name))
 
     return _saved(save)
 

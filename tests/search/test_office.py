@@ -1,11 +1,16 @@
+import re
 from datetime import date
+from io import BytesIO
 
+import docx
+import pptx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
+from pptx.opc.packuri import PackURI
 
 from askdesk.search.reading.document import Unreadable
-from tests.search.files import slides, word, workbook
+from tests.search.files import edited, slides, word, workbook
 
 
 def test_word_headings_lists_and_tables_come_in_order(read):
@@ -117,3 +122,80 @@ def test_a_percentage_reads_as_the_sheet_shows_it(read):
     rows = [[], ["", "Tier", "Match", "Factor", "Fee"], ["", "Gold", 1, 1, 2], ["", "Silver", 0.075, 0.5, 3]]
     [chunk] = read("m.xlsx", workbook(formats={"C:C": "0.0%", "E:E": '0" %"'}, Match=rows))
     assert chunk.text.endswith("| Gold | 100% | 1 | 2 |\n| Silver | 7.5% | 0.5 | 3 |")
+
+
+def test_hours_past_a_day_read_as_the_sheet_shows_them(read):
+    [chunk] = read("h.xlsx", workbook(formats={"B:B": "[h]:mm"}, Hours=[["Who", "Worked"], ["Ann", 1.5]]))
+    assert chunk.text.endswith("| Ann | 36:00:00 |")
+
+
+@pytest.mark.parametrize("suffix", ["docx", "pptx"])
+def test_a_file_with_no_properties_is_not_dated_today(read, suffix):
+    file = word(lambda it: it.add_paragraph("Text.")) if suffix == "docx" else slides(("Plans", "Text.", ""))
+    bare = edited(file, "_rels/.rels", lambda text: re.sub("<Relationship [^>]*core-properties[^>]*>", "", text))
+    assert read(f"t.{suffix}", file)[0].date.startswith("2013-")
+    assert read(f"t.{suffix}", bare)[0].date == ""
+
+
+@pytest.mark.parametrize(
+    ("part", "flaw"),
+    [
+        ("word/_rels/document.xml.rels", '<Relationship Id="r99" Type="relationships/image" Target="NULL"/>'),
+        ("word/_rels/document.xml.rels", '<Relationship Id="r99" Type="relationships/hyperlink" Target="#_top"/>'),
+        ("word/styles.xml", '<w:style w:styleId="Odd"><w:name w:val="Odd"/></w:style>'),
+    ],
+)
+def test_a_flaw_that_word_overlooks_does_not_cost_the_document(read, part, flaw):
+    file = edited(
+        word(lambda it: it.add_paragraph("Text.")), part, lambda text: flaw.join(re.split(r"(?=</[\w:]+>\s*$)", text))
+    )
+    assert [each.text for each in read("t.docx", file)] == ["Text."]
+
+
+def test_in_word_no_figure_runs_into_a_struck_one_or_a_footnotes_mark(read):
+    def build(document):
+        paragraph = document.add_paragraph()
+        paragraph.add_run("The limit is ").font.hidden = False
+        paragraph.add_run("140").font.strike = True
+        paragraph.add_run("160").font.strike = False
+        paragraph.add_run("1").font.superscript = True
+
+    assert [each.text for each in read("t.docx", word(build))] == ["The limit is 160¹"]
+
+
+def test_on_a_slide_no_figure_runs_into_a_struck_one_or_a_footnotes_mark(read):
+    pieces = [('strike="sngStrike"', "140"), ('baseline="0"', "160"), ('baseline="30000"', "1")]
+    runs = "".join(f"<a:r><a:rPr {look}/><a:t>{text}</a:t></a:r>" for look, text in pieces)
+    deck = slides(("Hotels", "Limit: ", ""))
+    deck = edited(deck, "ppt/slides/slide1.xml", lambda text: text.replace(": </a:t></a:r>", f": </a:t></a:r>{runs}"))
+    assert read("t.pptx", deck)[0].text == "Limit: 160¹"
+
+
+DIAGRAM = b"""<d:dataModel xmlns:d="http://schemas.openxmlformats.org/drawingml/2006/diagram"
+xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"><d:ptLst><d:pt><d:t><a:p><a:endParaRPr/></a:p></d:t></d:pt>
+<d:pt><d:t><a:p><a:r><a:t>Ask your manager</a:t></a:r></a:p></d:t></d:pt></d:ptLst></d:dataModel>"""
+
+
+def add_diagram(owner):
+    library = pptx.opc.package if "pptx" in owner.__module__ else docx.opc.part
+    part = library.Part(PackURI("/diagrams/data1.xml"), "application/xml", package=None, blob=DIAGRAM)
+    return owner.relate_to(part, "http://schemas.openxmlformats.org/officeDocument/2006/relationships/diagramData")
+
+
+def test_a_slides_smartart_and_merged_cells_are_read(read):
+    deck, saved = pptx.Presentation(), BytesIO()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    table = slide.shapes.add_table(3, 2, 0, 0, 100, 100).table
+    for cell, text in zip(table.iter_cells(), ["Land", "City", "Norway", "Oslo", "", "Bergen"], strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    frame = slide.shapes.add_table(1, 1, 0, 200, 100, 100).element.graphic.graphicData
+    frame.set("uri", "http://schemas.openxmlformats.org/drawingml/2006/diagram")
+    frame[0] = parse_xml(f'<dgm:relIds {nsdecls("dgm", "r")} r:dm="{add_diagram(slide.part)}"/>')
+    deck.save(saved)
+    assert read("t.pptx", saved.getvalue())[0].text.endswith("| Norway | Bergen |\n\nAsk your manager")
+
+
+def test_words_smartart_is_read(read):
+    [chunk] = read("t.docx", word(lambda document: add_diagram(document.part)))
+    assert chunk.text == "Ask your manager"

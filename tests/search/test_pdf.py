@@ -97,3 +97,9 @@ def test_a_scan_is_read_with_the_extra(read):
         missing("the ocr extra")
     [chunk] = read("scan.pdf", scan(lines(*LEFT)))
     assert "first class seat" in chunk.text and chunk.page == 1
+
+
+@pytest.mark.parametrize(("figure", "rise", "expected"), [("160", 4, "160¹²"), ("160.", 4, "160.¹²"), ("1", 0, "112")])
+def test_a_footnotes_mark_does_not_run_into_a_figure(read, figure, rise, expected):
+    page = f"BT /R 11 Tf 72 700 Td (The limit is {figure}) Tj /R 7 Tf {rise} Ts (12) Tj ET"
+    assert read("t.pdf", pdf(page))[0].text == f"The limit is {expected}"

@@ -129,3 +129,20 @@ def test_a_file_with_nothing_to_read_says_why(read, name, content, reason):
 )
 def test_a_document_is_dated_by_its_name_or_its_own_words(read, name, opening, date):
     assert {each.date for each in read(name, f"# Handbook\n\n{opening}\n\n## Leave\n\n27 days.")} == {date}
+
+
+@pytest.mark.parametrize("saved", ["2024-01-05", "45296", "45296.5", "45296,5"])
+def test_an_articles_date_may_be_a_spreadsheets_day_number(read, saved):
+    [chunk] = read("faq.csv", f"question;answer;updated\nPassword?;{ANSWER};{saved}\n")
+    assert (chunk.date, chunk.text) == ("2024-01-05", f"{ANSWER}\ndate: 2024-01-05")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.html", "<p>The limit is <del>140</del><ins>160</ins><sup><a href='#note'>1</a></sup>"),
+        ("t.md", "The limit is ~~140~~ 160<sup>1</sup>"),
+    ],
+)
+def test_no_figure_runs_into_a_struck_one_or_a_footnotes_mark(read, name, text):
+    assert read(name, text)[0].text == "The limit is 160¹"

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
 
 class Unreadable(Exception):
     """The message completes "FILE: ...", and says what the owner can do about it."""
@@ -62,6 +64,11 @@ class Document:
 
 def tidy(text: str) -> str:
     return " ".join(text.replace("\xad", "").replace("\0", "").split())
+
+
+def raised(text: str) -> str:
+    """Superscript digits as such. Otherwise 160 with a footnote's mark would read as 1601."""
+    return text.translate(_SUPERSCRIPTS)
 
 
 def grid(rows: Iterable[Iterable[str]], *, csv: bool = False) -> list[Block]:

@@ -9,14 +9,14 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, grid, tidy
+from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, grid, raised, tidy
 from askdesk.search.reading.text import decode
 
-_MARKDOWN = MarkdownIt("commonmark").enable("table")
+_MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(\w[\w -]*:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _NOT_CONTENT = (
     "script, style, noscript, template, svg, iframe, nav, select, body > footer, [hidden], [aria-hidden=true], "
-    "[role=navigation], [role=banner], [role=contentinfo], [role=search]"
+    "[role=navigation], [role=banner], [role=contentinfo], [role=search], del, s, strike"
 )
 _BLOCKS = frozenset(
     "address article aside blockquote body caption dd details div dl dt fieldset figcaption figure footer form header "  # noqa: SIM905
@@ -62,6 +62,9 @@ def html_blocks(html: str) -> list[Block]:
 def _content(page: LexborHTMLParser) -> list[Block]:
     for node in reversed(page.css(_NOT_CONTENT)):  # Innermost first: a removed node's children are gone with it.
         node.remove()
+    inside = [each for node in page.css("sup, sup *") for each in node.iter(include_text=True) if each.tag == "-text"]
+    for node in inside:
+        node.replace_with(raised(node.text_content or ""))
     root = page.css_first("main, [role=main]") or page.body
     return _Flow().read(root) if root else []
 

@@ -13,10 +13,10 @@ _ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 class Numbering:
     """It counts as it goes, so it must be shown every paragraph, once and in order."""
 
-    def __init__(self, numbering: Any, styles: Any) -> None:
+    def __init__(self, numbering: Any, styles: dict[str, Any]) -> None:
         self._lists = _by(numbering, "w:num", "w:numId")
         self._schemes = _by(numbering, "w:abstractNum", "w:abstractNumId")
-        self._styles = _by(styles, "w:style", "w:styleId")
+        self._styles = styles
         self._counts: dict[str, dict[int, int]] = {}
         self._begun: set[tuple[str, int]] = set()
 

@@ -9,7 +9,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from askdesk.search.reading import ocr
-from askdesk.search.reading.document import Document, Unreadable
+from askdesk.search.reading.document import Document, Unreadable, raised
 from askdesk.search.reading.pdf_layout import Run, arrange
 from askdesk.search.reading.pdf_mending import close_gaps, complete_sentences, restore_hyphens
 
@@ -60,7 +60,7 @@ def _runs(page: pdfium.PdfPage) -> Iterator[Run]:
     box, letters = raw.FS_RECTF(), list[str]()
     first = last = 0
     left = right = top = bottom = 0.0
-    turn = page.get_rotation()
+    turn, digit = page.get_rotation(), (0.0, 0.0)
 
     def run() -> Run:
         (size, bold), (last_size, last_bold) = _font(text, first), _font(text, last)
@@ -81,10 +81,22 @@ def _runs(page: pdfium.PdfPage) -> Iterator[Run]:
             letters = []
         if not letters:
             first, left, right, top, bottom = index, x0, x1, y0, y1
+        if letter.isdigit():
+            if _is_mark(letters, (y0, y1), digit):
+                letter = raised(letter)
+            else:
+                digit = y0, y1
         letters.append("\xad" if letter in _SOFT_HYPHENS else letter)
         last, left, right = index, min(left, x0), max(right, x1)
     if letters:
         yield run()
+
+
+def _is_mark(before: list[str], own: tuple[float, float], digit: tuple[float, float]) -> bool:
+    """Whether a digit is smaller and higher than the figure that it follows. Each has its top and its bottom."""
+    height = digit[1] - digit[0]
+    lifted = own[1] - own[0] < 0.85 * height and own[1] < digit[1] - height / 4
+    return lifted and "".join(before[-2:]).rstrip(".,")[-1:].isdigit()
 
 
 def _upright(box: raw.FS_RECTF, turn: int) -> tuple[float, float, float, float]:

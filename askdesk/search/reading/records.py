@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 from io import StringIO
 from pathlib import Path
 
@@ -97,9 +98,15 @@ def _article(record: Mapping[str, str], place: str) -> Part:
         return next((fields.pop(by_case[name]) for name in names if name in by_case), "")
 
     title, body = tidy(take(_TITLES)), take(_BODIES)
-    url, date = take(_ADDRESSES), take(_DATES)
+    url, date = take(_ADDRESSES), _as_date(take(_DATES))
     blocks: list[Block] = html_blocks(body) if re.search(r"</(p|div|li|h\d)>", body) else text_blocks(body)
     linked = re.fullmatch(r"https?://\S+", url) is not None
     fields |= {name: value for name, value in {"link": "" if linked else url, "date": date}.items() if value}
     blocks += [Paragraph(f"{name}: {tidy(value)}") for name, value in fields.items()]
     return Part(blocks or [Paragraph(title)], place=place, title=title, url=url if linked else "", date=date)
+
+
+def _as_date(value: str) -> str:
+    """A spreadsheet saves a date that has lost its format as the number of its day."""
+    serial = re.fullmatch(r"([2-6]\d{4})(?:[.,]\d+)?", value)
+    return (datetime(1899, 12, 30) + timedelta(int(serial[1]))).date().isoformat() if serial else value

@@ -3,32 +3,35 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring
+from zipfile import ZipFile
 
 from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.oxml.ns import qn
 from pptx.shapes.group import GroupShape
 
 from askdesk.search.reading.document import Block, Document, Heading, Paragraph, Part, grid, tidy
-from askdesk.search.reading.office import open_package
+from askdesk.search.reading.office import drawn_paragraphs, last_saved, open_package
 
 _MARGINS = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE)
 
 
 def read_slides(path: Path) -> Document:
-    deck = Presentation(open_package(path))
+    package = open_package(path)
+    deck = Presentation(package)
     parts, titles = [], []
     for number, slide in enumerate(deck.slides, 1):
         if slide.element.get("show") in ("0", "false"):  # Its author hid it from the audience.
             continue
         title = slide.shapes.title
-        titles.append(tidy(title.text) if title is not None else "")
+        titles.append(" ".join(drawn_paragraphs(title.element)) if title is not None else "")
         blocks = [Heading(titles[-1], 1), *_blocks(shape for shape in slide.shapes if shape != title)]
         notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
         if notes is not None and tidy(notes.text):
             blocks.append(Paragraph(f"Notes: {tidy(notes.text)}"))
         parts.append(Part(blocks, place=f"slide {number}"))
-    modified = deck.core_properties.modified
-    return Document(parts, title=titles[0] if titles else "", date=modified.date().isoformat() if modified else "")
+    return Document(parts, title=titles[0] if titles else "", date=last_saved(ZipFile(package)))
 
 
 def _blocks(shapes: Iterable[Any]) -> Iterator[Block]:
@@ -38,11 +41,25 @@ def _blocks(shapes: Iterable[Any]) -> Iterator[Block]:
         elif shape.is_placeholder and shape.placeholder_format.type in _MARGINS:
             continue
         elif shape.has_text_frame:
-            yield from (Paragraph(text) for each in shape.text_frame.paragraphs if (text := tidy(each.text)))
+            yield from map(Paragraph, drawn_paragraphs(shape.element))
         elif getattr(shape, "has_table", False):
-            yield from grid([cell.text for cell in row.cells] for row in shape.table.rows)
+            yield from grid(_rows(shape.element))
         elif getattr(shape, "has_chart", False):
             yield from _chart(shape.chart)
+        elif (diagram := shape.element.find(".//{*}relIds")) is not None:  # SmartArt, which python-pptx passes over.
+            data = shape.part.related_part(diagram.get(qn("r:dm")))
+            yield from map(Paragraph, drawn_paragraphs(fromstring(data.blob)))
+
+
+def _rows(table: Any) -> Iterator[list[str]]:
+    """A cell that is merged downwards is repeated, so that every row reads by itself."""
+    above: list[str] = []
+    for row in table.iter(qn("a:tr")):
+        above = [
+            "".join(above[at : at + 1]) if cell.vMerge else " ".join(drawn_paragraphs(cell))
+            for at, cell in enumerate(row.tc_lst)
+        ]
+        yield above
 
 
 def _chart(chart: Any) -> Iterator[Block]:
