@@ -1,6 +1,7 @@
 """Azure AI Search over HTTP, with the rules that its documentation states. It ranks by shared words."""
 
 import json
+import math
 import re
 from collections import Counter
 from functools import cache
@@ -43,6 +44,13 @@ class FakeSearch(FakeServer):
         """The statuses with which the next requests are refused."""
         self.item_status = lambda record: 200
         self.reranks = True
+        self.free_reranks = math.inf
+        """What is left of the semantic ranker's free plan."""
+        self.page_size = 1000
+        """The service may end a page sooner, and says how to get the next."""
+        self.largest_request = 16_000_000
+        self.page = ""
+        """A web page that is served in the service's place."""
         self.app.router.add_route("*", "/indexes('{name}'){rest:.*}", self._handle)
 
     @property
@@ -75,6 +83,8 @@ class FakeSearch(FakeServer):
 
     async def _handle(self, request):
         name, rest = request.match_info["name"], request.match_info["rest"]
+        if self.page:
+            return web.Response(text=self.page, content_type="text/html")
         key = request.headers.get("api-key")
         searching = rest == "/docs/search.post.search"
         if not (
@@ -89,7 +99,8 @@ class FakeSearch(FakeServer):
             need("api-version" in request.query, "no api-version")
             if request.method == "GET":
                 return web.json_response(self.definitions[name])
-            need(request.content_length <= 16_000_000, "a request over 16 MB")
+            if request.content_length > self.largest_request:
+                return _error(413, "The request is too large")
             handle = self._define if request.method == "PUT" else self._search if searching else self._write
             return handle(name, await request.json())
         except Broken as broken:
@@ -101,6 +112,7 @@ class FakeSearch(FakeServer):
 
     def _define(self, name, body):
         fields = {field["name"]: field for field in self.check("SearchIndex", body)["fields"]}
+        need(re.fullmatch(r"(?!.*(--|__))[a-z0-9][a-z0-9_-]{1,127}", name), f"the index name {name}")
         need(len(fields) == len(body["fields"]), "two fields of one name")
         need(sum(bool(field.get("key")) for field in fields.values()) == 1, "not exactly one key")
         profiles = [each["name"] for each in body.get("vectorSearch", {}).get("profiles", [])]
@@ -146,6 +158,9 @@ class FakeSearch(FakeServer):
         select = body["select"].split(",") if "select" in body else retrievable
         need(set(select) <= set(retrievable), f"selects {select}")
         wanted, semantic, hits = _words(body["search"]), body.get("queryType") == "semantic", []
+        self.free_reranks -= semantic
+        if semantic and self.free_reranks < 0:
+            return _error(402, "Free Query Semantic Usage exceeded for the month.")
         for record in records:
             share = len(wanted & _words(" ".join(map(str, record.values())))) / (len(wanted) or 1)
             # Some vector is always the nearest, however far off.
@@ -154,7 +169,11 @@ class FakeSearch(FakeServer):
                     {"@search.rerankerScore": 3 * share} if semantic and self.reranks else {}
                 )
                 hits.append((share, scores | {each: record.get(each) for each in select}))
-        reply = {"value": [hit for _, hit in sorted(hits, key=lambda each: -each[0])][: body.get("top", 50)]}
+        skip, top = body.get("skip", 0), body.get("top", 50)
+        ranked = [hit for _, hit in sorted(hits, key=lambda each: -each[0])][skip : skip + top]
+        reply = {"value": ranked[: self.page_size]}
+        if len(ranked) > self.page_size:
+            reply["@search.nextPageParameters"] = body | {"skip": skip + self.page_size, "top": top - self.page_size}
         for facet in body.get("facets", ()):
             field, _, count = facet.partition(",count:")
             need(fields.get(field, {}).get("facetable"), f"facets on {field}")

@@ -17,6 +17,7 @@ from askdesk.search.shelf import Shelf
 from askdesk.settings import did_you_mean
 
 _RERANKED = 50
+_SEMANTIC = {"query_type": "semantic", "semantic_error_mode": "partial"}
 _OPERATORS = re.compile(r'(?<!\w)-|[+|"*()\\~]')
 """Of the service's query syntax. "Oslo - hotels" must not mean "not hotels"."""
 
@@ -77,8 +78,7 @@ class Index:
         select = [name for name in (*self._settings.fields.shown, *records.OWN_FIELDS) if name in self._sample]
         options: dict[str, Any] = {"filter": self._filter(asker), "select": select, "top": limit}
         if configuration := self._settings.semantic_configuration:
-            options |= {"query_type": "semantic", "semantic_configuration_name": configuration}
-            options |= {"semantic_error_mode": "partial"}
+            options["ranking"] = _SEMANTIC | {"semantic_configuration_name": configuration}
         if vector := await self._vector_query(text, max(limit, _RERANKED)):
             options |= {"vector_queries": [vector], "vector_filter_mode": "preFilter"}
         return await self._service.search(self.name, _OPERATORS.sub(" ", text), **options)

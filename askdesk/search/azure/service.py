@@ -1,9 +1,12 @@
 """Talking to Azure AI Search: signing in, retrying, and failures that are fit to show."""
 
 import asyncio
+import logging
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from http import HTTPStatus
+from json import JSONDecodeError
 from typing import Any
 
 from azure.core.credentials import AzureKeyCredential
@@ -18,6 +21,8 @@ from askdesk.errors import ConfigError, ExpertError
 from askdesk.markdown import clip
 from askdesk.models.endpoints import entra_credential
 from askdesk.search.azure.settings import AzureSettings
+
+_log = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 """One of the service's documents. To us it is a chunk."""
@@ -51,9 +56,22 @@ class Service:
         with self._explained(definition.name):
             await self._indexes.create_or_update_index(definition, **_WRITING)
 
-    async def search(self, index: str, text: str, **options: Any) -> list[Record]:
+    async def search(
+        self, index: str, text: str, ranking: Mapping[str, Any] | None = None, **options: Any
+    ) -> list[Record]:
+        """`ranking` holds the semantic ranker's options. They are dropped if its free plan is used up."""
+
+        async def ask(**all_options: Any) -> list[Record]:
+            return [record async for record in await self._searchers[index].search(text, **all_options, **_ASKING)]
+
         with self._explained(index):
-            return [record async for record in await self._searchers[index].search(text, **options, **_ASKING)]
+            try:
+                return await ask(**options, **ranking or {})
+            except HttpResponseError as error:
+                if not ranking or error.status_code != HTTPStatus.PAYMENT_REQUIRED:
+                    raise
+            _log.warning('Searching "%s" without the semantic ranker, whose free plan is used up for this month', index)
+            return await ask(**options)
 
     async def count_by(self, index: str, field: str) -> dict[str, int]:
         """How many records have each value of a field."""
@@ -86,7 +104,7 @@ class Service:
     def _explained(self, index: str) -> Iterator[None]:
         try:
             yield
-        except (AzureError, TimeoutError) as error:
+        except (AzureError, TimeoutError, JSONDecodeError) as error:
             raise ExpertError(f'Azure AI Search, index "{index}": {self._cause(error)}') from None
 
     def _cause(self, error: Exception) -> str:

@@ -10,8 +10,8 @@ from askdesk.settings.tables import WebAddress
 
 
 def _index_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{1,127}", name):
-        raise ValueError(f'"{name}" cannot name an index: use 2 to 128 lower-case letters, digits, - and _')
+    if not re.fullmatch(r"(?!.*(--|__))[a-z0-9][a-z0-9_-]{1,127}", name):
+        raise ValueError(f'"{name}" cannot name an index: use 2 to 128 lower-case letters, digits, and single - or _')
     return name
 
 

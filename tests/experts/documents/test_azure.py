@@ -297,3 +297,35 @@ def test_a_storage_token_inside_another_address_is_removed_too():
     wrapped = "https://links.example.com/?url=https%3A%2F%2Ffiles.example.com%2Fa.pdf%3Fsv%3D2024%26sig%3DSECRET"
     assert without_tokens(f"See {wrapped} now") == "See https://links.example.com/ now"
     assert without_tokens("SharedAccessSignature=sv=2024&sig=SECRET now") == "SharedAccessSignature=sv=2024 now"
+
+
+async def test_questions_are_still_answered_when_the_semantic_rankers_free_plan_is_used_up(desk, azure, fill, caplog):
+    await fill(POLICIES, access=[{"pattern": "it", "groups": ["it"]}])
+    azure.free_reranks = 0
+    assert cited(await desk.ask(HOTEL)) == ["travel.md"]
+    assert await desk.found("hotel password") == ["travel.md"]
+    assert "free plan is used up" in caplog.text
+
+
+async def test_hits_that_come_in_several_pages_are_all_read(desk, azure, name):
+    azure.add_index("many", [{"name": f"{n}.pdf", "chunk": f"Hotel {n} has a limit."} for n in range(3)])
+    await name("many")
+    azure.page_size = 1
+    assert await desk.found(HOTEL) == ["0.pdf", "1.pdf", "2.pdf"]
+
+
+async def test_a_batch_that_is_too_large_goes_in_halves(azure, fill):
+    azure.largest_request = 5000
+    report = await fill({"faq.jsonl": "\n".join(f'{{"title": "Q{n}", "text": "Answer {n}."}}' for n in range(50))})
+    assert (report.problems, len(azure.records["docs"])) == ([], 50)
+
+
+@pytest.mark.parametrize("path", ["docs", None])
+async def test_an_endpoint_that_serves_a_web_page_is_explained(azure, fill, path):
+    azure.page = "<html>Sign in</html>"
+    assert "check AZURE_SEARCH_ENDPOINT" in (await fill(POLICIES, path=path)).problems[0]
+
+
+async def test_a_name_that_the_service_would_refuse_is_refused_at_once(desk, azure):
+    with pytest.raises(ConfigError, match="cannot name an index"):
+        await desk.start(POLICIES, environment=azure.environment, indexes=["hr--docs"])
