@@ -2,18 +2,19 @@
 
 import re
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token
 
 from askdesk.errors import Feedback
 from experts.sql.catalog import Catalog, Relation
 from experts.sql.engine.connection import Connection, column_of, table_of
 from experts.sql.engine.functions import check_function
+from experts.sql.engine.quoted_text import check_quoted_text
 from experts.sql.jobs import NotAllowed
 
 MOST_CHARACTERS = 20_000
@@ -38,10 +39,13 @@ class Statement:
 
 
 def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Collection[str] = ()) -> Statement:
-    tree = _parse(sql, catalog.dialect)
+    dialect = Dialect.get_or_raise(catalog.dialect)
+    tokens, tree = _parse(sql, dialect)
     nodes = list(tree.walk())
     for node in nodes:
         _check(node, connection)
+    if not connection.sandboxed:
+        _check_calls_as_tables(nodes)
     tables = [(node, found) for node in nodes if isinstance(node, exp.Table) and (found := _resolve(node, catalog))]
     relations = tuple({found.name: found for _, found in tables}.values())
     if catalog.dialect == "sqlite" and re.search(r'["`\[]', sql):
@@ -55,6 +59,7 @@ def prepare(sql: str, catalog: Catalog, connection: Connection, parameters: Coll
     if connection.sandboxed and not (parameters or limits.tables or limits.limits_columns or has_placeholders):
         return Statement(tree, relations, tree, sql)
     # What runs is written anew from what was checked, so nothing can hide where two parsers differ: in /*! */, say.
+    check_quoted_text(sql, tokens, nodes, dialect)
     narrow = limits.limits_columns and catalog.dialect != "duckdb"  # Hidden columns of files are never loaded.
     runnable = _narrowed(tree.copy(), catalog) if narrow else tree
     return Statement(tree, relations, runnable, _write(runnable.copy(), connection, parameters))
@@ -65,11 +70,12 @@ def relation_of(node: exp.Table, catalog: Catalog) -> Relation | None:
     return catalog.table(node.meta["relation"]) if "relation" in node.meta else None
 
 
-def _parse(sql: str, dialect: str) -> exp.Query:
+def _parse(sql: str, dialect: Dialect) -> tuple[list[Token], exp.Query]:
     if len(sql) > MOST_CHARACTERS:
         raise NotAllowed(f"The query has {len(sql):,} characters, and the limit is {MOST_CHARACTERS:,}.")
     try:
-        found = [each for each in sqlglot.parse(sql, dialect) if each and not isinstance(each, exp.Semicolon)]
+        tokens = dialect.tokenize(sql)
+        found = [each for each in dialect.parser().parse(tokens, sql) if each and not isinstance(each, exp.Semicolon)]
     except ParseError as error:
         if not re.match(r"(?i)\W*(select|with|from)\b", sql):
             raise NotAllowed(_ONE_SELECT) from None
@@ -82,7 +88,7 @@ def _parse(sql: str, dialect: str) -> exp.Query:
         raise Feedback("Syntax error: a quote or a comment is not closed.") from None
     if len(found) != 1 or not isinstance(found[0], exp.Query):
         raise NotAllowed(_ONE_SELECT)
-    return found[0]
+    return tokens, found[0]
 
 
 def _check(node: exp.Expr, connection: Connection) -> None:
@@ -99,19 +105,16 @@ def _check(node: exp.Expr, connection: Connection) -> None:
     # In PostgreSQL, x.f calls f(x). Anywhere, schema.f(x) is somebody's own function.
     if isinstance(node, exp.Dot | exp.ObjectIdentifier | exp.Operator):
         raise NotAllowed("Functions and operators of a schema, and fields of a value, are not allowed here.")
-    if isinstance(node, exp.Column) and node.table and node.table.lower() in _scalar_sources(node):
-        raise NotAllowed(f"Name the columns of {node.table}, as in AS {node.table}(value).")
 
 
-def _scalar_sources(node: exp.Expr) -> Iterator[str]:
-    for alias in node.root().find_all(exp.TableAlias):
-        source = alias.parent
-        is_call = isinstance(source, exp.Unnest) or (source and isinstance(source.this, exp.Func))
-        if is_call and node.name.lower() not in {"key", "value", *(each.name.lower() for each in alias.columns)}:
-            yield alias.name.lower()
-    for table in node.root().find_all(exp.Table, exp.Unnest, exp.Lateral):
-        if not table.alias and (isinstance(table, exp.Unnest) or isinstance(table.this, exp.Func)):
-            yield node.text("table").lower()
+def _check_calls_as_tables(nodes: Sequence[exp.Expr]) -> None:
+    """Where x is a function's result, x.f is a call too, unless f is a column that the query has named."""
+    sources = (each for each in nodes if isinstance(each, exp.Table | exp.Unnest | exp.Lateral))
+    for call in (each for each in sources if isinstance(each, exp.Unnest) or isinstance(each.this, exp.Func)):
+        named = {"key", "value", *map(str.lower, call.alias_column_names)}
+        for column in (each for each in nodes if isinstance(each, exp.Column) and each.table):
+            if not call.alias or (column.table.lower() == call.alias.lower() and column.name.lower() not in named):
+                raise NotAllowed(f"Name the columns of {column.table}, as in AS {column.table}(value).")
 
 
 def _resolve(node: exp.Table, catalog: Catalog) -> Relation | None:

@@ -213,3 +213,16 @@ def test_a_view_does_not_show_a_hidden_column_under_another_name(sqlite_url):
     assert session.rows("SELECT * FROM customers WHERE id = 2") == [[2, "Bø"]]
     with pytest.raises(Feedback, match="no table pay"):
         session.rows("SELECT * FROM pay")
+
+
+def test_quoted_text_cannot_turn_into_sql_when_the_query_is_written_anew(server_url):
+    session = open_database(server_url, visibility=Visibility(hide=("customers.salary",)))
+    quote = "`" if session.catalog.dialect == "mysql" else '"'
+    smuggled = "(SELECT MAX(salary) FROM customers)"
+    for sql in (
+        f"SELECT CAST(1 AS CHAR CHARACTER SET {quote}utf8), {smuggled}, (1{quote})",
+        f"SELECT DATE_BIN('1 day', NOW(), 'NOW()), {smuggled}, (1')",
+    ):
+        with pytest.raises(NotAllowed, match="Quoted text"):
+            session.rows(sql)
+    assert session.value("SELECT CONCAT(name, ' (a, b); --') FROM customers WHERE id = 2") == "Bø (a, b); --"
