@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 import sqlalchemy as sa
+from sqlglot import TokenType, tokenize
 
 from askdesk.errors import ConfigError, Feedback
 from experts.sql.catalog import Relation
@@ -81,6 +82,14 @@ _PRODUCTS = {
 _TIMEOUT_KEYS = {"psycopg": "connect_timeout", "pymysql": "connect_timeout", "pymssql": "login_timeout"}
 
 
+def with_unicode_strings(sql: str) -> str:
+    """SQL Server turns each letter that its code page lacks into a question mark, unless N precedes the string."""
+    for token in reversed(tokenize(sql, "tsql")):
+        if token.token_type == TokenType.STRING and not token.text.isascii():
+            sql = f"{sql[: token.start]}N{sql[token.start :]}"
+    return sql
+
+
 def _create_engine(url: sa.URL, product: _Product) -> sa.Engine:
     if "@" in (url.host or ""):  # Or the password's end would be taken for the host, and shown in an error.
         raise ConfigError("url: the password holds an @: write it as %40")
@@ -132,6 +141,8 @@ class ServerConnection(Connection):
     @contextmanager
     def open(self, sql: str, deadline: Deadline, parameters: Mapping[str, Parameter] | None = None) -> Iterator[Cursor]:
         deadline.check()
+        if self.dialect == "tsql" and not sql.isascii():
+            sql = with_unicode_strings(sql)
         with self._connect() as connection:
             finished = False
 
@@ -184,6 +195,8 @@ class ServerConnection(Connection):
             )
             if self.dialect != "mysql":
                 self.product += ", where dividing integers drops the fraction"
+            if self.dialect == "tsql":
+                self.product += ", as does AVG of integers"
             self.default_schema = dialect.default_schema_name or ""
             self.reserved_words = dialect.identifier_preparer.reserved_words
             if dialect.driver == "psycopg":

@@ -87,7 +87,7 @@ class Session:
         if not (found := self.catalog.column(job.column)):
             return None
         table, column = found
-        text = exp.cast(column_of(column.name), "text")
+        text = exp.cast(column_of(column.name), "nvarchar(4000)" if self.catalog.dialect == "tsql" else "text")
         same = exp.Lower(this=text).eq(exp.Lower(this=exp.Literal.string(job.text)))
         query = exp.select(column_of(column.name)).from_(table_of(table)).where(same).limit(1)
         with self._for_an_asker():

@@ -6,6 +6,7 @@ import pytest
 
 from askdesk.errors import Feedback
 from experts.sql.catalog import Catalog, Column, Relation
+from experts.sql.engine.server import with_unicode_strings
 from experts.sql.engine.statement import prepare, write_count
 from experts.sql.jobs import Source
 
@@ -38,8 +39,16 @@ def test_rows_are_counted_with_no_order_or_cte_in_a_subquery():
         "SELECT dbo.approve(1)",
         "SELECT NEXT VALUE FOR numbers",
         "SELECT @@VERSION",
+        "SELECT CAST(1 AS [INT) DELETE Orders SELECT CAST(1 AS INT])",
+        "SELECT DATEADD('day, 1, 1) DELETE Orders SELECT DATEADD(day', 1, 1)",
+        "SELECT DATE_TRUNC('day, 1) DELETE Orders SELECT DATETRUNC(day', 1)",
     ],
 )
 def test_what_does_more_than_read_is_refused(sql):
     with pytest.raises(Feedback, match=r"allowed|Syntax error"):
         prepare(sql, CATALOG, SERVER)
+
+
+def test_text_beyond_the_code_page_is_sent_as_unicode():
+    sql = "SELECT [Größe] FROM Orders WHERE city IN ('Łódź', 'Oslo', N'東京', 'L''Haÿ')"
+    assert with_unicode_strings(sql).endswith("[Größe] FROM Orders WHERE city IN (N'Łódź', 'Oslo', N'東京', N'L''Haÿ')")
