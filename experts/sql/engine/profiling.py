@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 from sqlglot import exp
 
@@ -85,6 +86,8 @@ class _Profiler:
             self._find_totals(rows)
         else:
             with suppress(Feedback):  # What the sample showed stands, if there is no time for more.
+                self._describe_late_columns(rows)
+            with suppress(Feedback):
                 self._find_totals_in_large(rows)
             count = self._measure()
         known = {column.name: column for column in self._columns}
@@ -99,6 +102,17 @@ class _Profiler:
 
     def _fetch(self, query: exp.Expr, share: float = 1) -> list[Row]:
         return self._connection.fetch(query, self._deadline.share(share))
+
+    def _describe_late_columns(self, first_rows: Sequence[Row]) -> None:
+        """A column that was added to a table is empty in its first rows, and would be described as all NULL."""
+        if not (empty := [p for p in range(len(self._columns)) if all(row[p] is None for row in first_rows)]):
+            return
+        names = [column_of(self._columns[place].name) for place in empty]
+        [counts] = self._fetch(self._select(*(exp.Count(this=name.copy()) for name in names)), 1 / 4)
+        for place, name in compress(zip(empty, names, strict=True), counts):
+            rows = self._fetch(self._select(name).where(name.is_(exp.null()).not_()).limit(self._rows), 1 / 4)
+            values = [value for (value,) in rows]
+            self._columns[place] = describe_values(self._columns[place], values, whole=False, most=self._most)
 
     def _find_totals(self, rows: Sequence[Row]) -> tuple[str, ...]:
         totals, per = find_running_totals(self._columns, rows, self._table.key)

@@ -209,3 +209,16 @@ def test_a_table_that_needs_an_extension_of_sqlite_does_not_hide_the_rest(sqlite
     table = "'table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(embedding)'"
     execute(sqlite_url, "PRAGMA writable_schema = ON", f"INSERT INTO sqlite_master VALUES ({table})")
     assert open_database(sqlite_url).value("SELECT COUNT(*) FROM orders") == 3
+
+
+def test_a_column_that_is_filled_only_in_later_rows_is_not_taken_for_empty(sqlite_url, monkeypatch):
+    monkeypatch.setattr("experts.sql.engine.profiling._SAMPLE_ROWS", 0)
+    execute(
+        sqlite_url,
+        "CREATE TABLE sales (id INT, channel TEXT, discount INT, unused INT)",
+        """WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
+           INSERT INTO sales SELECT i, IIF(i > 500, 'web', NULL), IIF(i > 500, i, NULL), NULL FROM n""",
+    )
+    _, channel, discount, unused = open_database(sqlite_url).catalog.table("sales").columns
+    assert (channel.values, channel.has_nulls, discount.low, discount.high) == (("web",), True, 501, 1000)
+    assert (unused.low, unused.has_nulls) == (None, True)
