@@ -59,7 +59,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[ \t]*([\w+#-]*)[^`\n]{0,200}\n")
 _FENCE_BEGINNING = re.compile(r"(?:`+|~+)[^`\n]{0,200}\Z")
 _ADDRESS_START = re.compile(r"(?:https?|ftp)://|[a-z]*://|mailto:|(?<![^\W_])www\.|//(?=\w)", re.IGNORECASE)
 _LINKED_NAME = re.compile(r"[^\s.]\.[^\W\d_]{2}|@\w+\.\w")  # Clients link example.com and a@b.c unasked.
-_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|nbsp);)(?=#?\w+;)")
+_ENTITY = re.compile(r"(\\\\)|\\?&(?!(?:amp|lt|gt|quot|nbsp);)(?=#?\w+;)")
 _OPEN_NUMBER = re.compile(r"\[\d{0,3}\Z")
 _NUMBER_CLOSING = re.compile(r"\A(\[\d{1,3})(\\?\])")
 _OPENING_PUNCTUATION = "(*_~\"'“‘«>"
@@ -68,6 +68,11 @@ _WOULD_JOIN = {"](", "][", "![", "``"}  # Two harmless pieces that, side by side
 
 def looks_like_a_link(text: str) -> bool:
     return bool(_ADDRESS_START.search(text) or _LINKED_NAME.search(text))
+
+
+def _without_entities(word: str) -> str:
+    """They could spell an address. A backslash that escaped the ampersand goes, or it would escape ours."""
+    return _ENTITY.sub(lambda found: found[1] or "&amp;", word)
 
 
 class Guard:
@@ -208,7 +213,7 @@ class Guard:
         bare = word if rewritten else unescape(word)
         touching = "" if self._space else self._last
         if not _LINKED_NAME.search(touching + bare) and not rewritten:
-            self._put(_ENTITY.sub("&amp;", word))
+            self._put(_without_entities(word))
             return
         bare = re.sub(r"[`\[\]<|\\]", "", bare)
         name = bare.lstrip(_OPENING_PUNCTUATION)
@@ -216,7 +221,7 @@ class Guard:
         self._put(bare[: len(bare) - len(name)])
         name, closing = (core := name.rstrip(CLOSING_PUNCTUATION)), name[len(core) :]
         if not _LINKED_NAME.search(touching + name):
-            self._put(_ENTITY.sub("&amp;", name + closing))
+            self._put(_without_entities(name + closing))
         elif name and self._links.mentions(name):
             self._put_linkable(name, closing)
         else:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from askdesk.brain.draft import Draft
 from askdesk.brain.notes import Notes
 from askdesk.events import Passage
+from askdesk.markdown import escape
 
 KNOWN = "https://good.example.com/a_b?x=1"
 RENDERERS = [MarkdownIt("gfm-like", {"html": True, "linkify": True}), MarkdownIt("commonmark")]
@@ -118,3 +119,9 @@ def test_ordinary_markdown_passes_unchanged(text):
 )
 def test_what_cannot_be_sent_is_rewritten_so_that_it_still_reads(text, shown):
     assert written(text)[1][-1] == shown
+
+
+@pytest.mark.parametrize("source", ["R&D; 0520", r"a\&b;", "&#46; and &amp;"])
+def test_a_sources_ampersand_reads_as_it_was_written(source):
+    [_, paragraph, _] = RENDERERS[0].parse(written([escape(source)])[0].text)
+    assert "".join(each.content for each in paragraph.children) == source
