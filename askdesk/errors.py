@@ -35,3 +35,7 @@ class ModelFailure(AskdeskError):
 
 class StoreError(AskdeskError):
     """Stored state cannot be read or written."""
+
+
+def how_to_install(extra: str) -> str:
+    return f'''in askdesk's clone, run pip install -e ".[{extra}]"'''

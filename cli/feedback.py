@@ -61,7 +61,7 @@ async def _read(settings: "Settings") -> "list[Remark]":
     from askdesk.state.opening import open_records
 
     async with open_records(settings) as records:
-        return await records.find(Remark)
+        return await records.find(Remark, readable=True)
 
 
 def _export(remarks: "list[Remark]", path: Path) -> None:

@@ -44,7 +44,7 @@ def _create(name: str, table: Mapping[str, Any], settings: Settings, attached: b
     kind = str(table.get("kind", ""))
     if kind not in KINDS:
         problem = f'no kind "{kind}"' if kind else "is missing"
-        raise ConfigError(f"{where}kind: {problem}{did_you_mean(kind, KINDS) or ': use one of ' + ', '.join(KINDS)}")
+        raise ConfigError(f"{where}kind: {problem}{did_you_mean(kind, KINDS)}: the kinds are {', '.join(KINDS)}")
     expert: type[Expert[Any]] = resolve_name(KINDS[kind])
     own = expert.settings_model.read(table, where=where, base=settings.base, environment=settings.environment)
     # The sample, a served folder and a config can share a data folder and a name, but never a cache.

@@ -111,5 +111,9 @@ def _decline(draft: Draft, turn: Turn, briefings: Briefings, name: str, reason: 
 
 
 def offer(experts: Sequence[AnyExpert]) -> str:
-    topics = [escape(expert.description.rstrip(".") or expert.name) for expert in experts]
+    abouts = [expert.description.rstrip(".") or expert.name for expert in experts]
+    topics = [
+        escape(f"{about} ({expert.name})" if abouts.count(about) > 1 else about)
+        for expert, about in zip(experts, abouts, strict=True)
+    ]
     return "I can help with:\n\n" + "\n".join(f"- {topic}" for topic in topics[:8]) if topics else ""

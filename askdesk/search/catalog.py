@@ -12,7 +12,7 @@ from pathlib import Path
 from askdesk.search.chunking import Chunk
 from askdesk.search.reading.pool import Reading
 
-FORMAT = 2
+FORMAT = 3
 """Part of the index folder's name. Raise it when what is stored changes, or how files are read, cut or stemmed."""
 
 _SCHEMA = """

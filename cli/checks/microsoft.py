@@ -67,6 +67,8 @@ async def _groups(settings: Settings, groups: frozenset[str]) -> Finding:
         except SignInFailed:
             return Finding("fail", "the bot cannot sign in to Graph", "mend its credentials first")
         except aiohttp.ClientResponseError as error:
+            if error.status == 429 or error.status >= 500:
+                return Finding("fail", f"Graph is failing just now ({error.status})", "try again in a few minutes")
             if error.status != 404:  # There is no such user, which Graph tells only a caller who may ask.
                 fix = "grant the bot the application permissions GroupMember.Read.All and User.ReadBasic.All"
                 return Finding("fail", f"Graph answered {error.status}, so what is limited by group stays closed", fix)
@@ -84,7 +86,7 @@ async def _direct_line(settings: Settings, secret: str) -> Finding:
             azure = AzureDirectLine(settings.webchat.direct_line_url, secret, session, Records(store))
             await azure.grant(PageUser(id="dl_doctor"), "", origin)
     except web.HTTPBadGateway:
-        fix = f"copy the secret from the bot's Direct Line channel, and list {origin} among its trusted origins"
+        fix = "copy the secret from the bot's Direct Line channel"
         return Finding("fail", "the chat page can get no token", fix)
     finally:
         await store.close()

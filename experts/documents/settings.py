@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, field_validator, model_validator
 from askdesk.errors import ConfigError
 from askdesk.expert import ExpertSettings
 from askdesk.models.endpoints import PROVIDERS
-from askdesk.search.azure.settings import AzureSettings, IndexName
+from askdesk.search.azure.settings import AzureSettings, IndexName, check_index_name
 from askdesk.search.shelf import Rule
 from askdesk.settings import Folder
 from askdesk.settings.tables import WebAddress
@@ -61,7 +61,11 @@ class DocumentsSettings(ExpertSettings):
             raise ConfigError(f'{INDEX_ROLE}: should be "fill" or "read", or not be set')
         if self.indexes or not environment.get(INDEX_ROLE):
             return self
-        return self.model_copy(update={"indexes": (f"{name.lower()}-askdesk",), "briefing_tokens": self.tokens})
+        try:
+            index = check_index_name(f"{name.lower()}-askdesk")
+        except ValueError:
+            raise ConfigError(f"experts.{name}: makes no name that Azure allows an index: set indexes") from None
+        return self.model_copy(update={"indexes": (index,), "briefing_tokens": self.tokens})
 
     @property
     def tokens(self) -> int:

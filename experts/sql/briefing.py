@@ -125,7 +125,8 @@ def _contents(column: Column, detail: Detail) -> Iterator[str]:
     elif column.values:
         yield _list_values(column, detail)
     if column.has_nulls:
-        filled = column.values or column.low is not None or column.kind == "other" or column.personal
+        described = column.values or column.low is not None or column.date_format
+        filled = described or column.kind == "other" or column.personal
         yield "some NULL" if filled else "all NULL"
 
 

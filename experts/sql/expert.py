@@ -32,6 +32,7 @@ Q = TypeVar("Q", bound=QuerySettings)
 
 _READING_SECONDS = 900
 _READING_MEGABYTES = 2000
+_NEEDS_A_MODEL = "To write a query for that I need a language model, and I have none. I can run a SELECT that you type."
 _MANUAL = (files("experts.sql") / "tool.md").read_text(encoding="utf-8").strip()
 
 
@@ -211,6 +212,8 @@ class QueryExpert(Expert[Q]):
             offers = tuple(each for each in self.examples(turn.asker) if each != "What data do you have?")
             return Reply(direct.overview(self.description, edition.catalog), suggestions=offers)
         sql = direct.typed_sql(turn.question)
+        if not sql and turn.named == {self.name} and not self.workplace.settings.model:
+            return Reply(_NEEDS_A_MODEL, suggestions=(*briefing.suggestions, *self.examples(turn.asker)))
         if not sql or not (briefing.score or self.name in turn.named or sql.startswith("SELECT") or "*" in sql):
             return None
         try:

@@ -86,6 +86,9 @@ class DatabaseSettings(QuerySettings):
         if not separator or product not in _DRIVERS:
             raise ValueError("should start with sqlite:///, postgresql://, mysql://, mariadb:// or mssql://")
         if product != "sqlite":
+            # The password would end at the first @, and its rest be looked up and reported as the host.
+            if re.match(r"[^:/]*:[^@]*@[^?]*@", rest):
+                raise ValueError("has an @ in its password: write that as %40, or the password as ${NAME}")
             backend, _, usual = _DRIVERS[product].partition("+")
             return SecretStr(f"{backend}+{driver or usual}://{rest}")
         written = unquote(rest.removeprefix("/").removeprefix("file:").partition("?")[0])

@@ -8,7 +8,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from askdesk.errors import ConfigError, ExpertError
+from askdesk.errors import ConfigError, ExpertError, how_to_install
 from askdesk.markdown import ADDRESS
 from askdesk.models.endpoints import Endpoint, open_endpoint
 from askdesk.settings import Settings
@@ -41,7 +41,7 @@ async def open_provider(own: WebSettings, bot: Settings, where: str) -> AsyncIte
                 yield partial(_searxng, service, own)
             case "duckduckgo":
                 if not find_spec("ddgs"):
-                    raise ConfigError(f'{where}.provider: duckduckgo is an extra: pip install "askdesk[duckduckgo]"')
+                    raise ConfigError(f"{where}.provider: duckduckgo is an extra: {how_to_install('duckduckgo')}")
                 yield lambda query: asyncio.to_thread(_duckduckgo, own, query)
             case "model":
                 provider, _, name = bot.model.name.partition(":") if bot.model else ("", "", "")

@@ -152,7 +152,10 @@ async def test_the_bots_credentials_graph_and_direct_line_are_tried(desk, entra)
     assert "the secret's value, not its id" in found["credentials"].text
     assert "Direct Line channel" in found["direct line"].fix
 
-    entra.down = {"graph", "keys"}
+    entra.faults["graph"] = [503] * 20
+    assert "try again" in (await registered(desk, entra))["groups"].fix
+
+    entra.faults["graph"], entra.down = [], {"graph", "keys"}
     found = await registered(desk, entra)
     assert "GroupMember.Read.All" in found["groups"].fix
     assert f"reach {entra.url}/metadata" in found["credentials"].fix

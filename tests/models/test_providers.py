@@ -8,13 +8,14 @@ from azure.core.exceptions import ClientAuthenticationError
 from langchain_core.messages import HumanMessage
 
 from askdesk.errors import ConfigError, ModelFailure
+from askdesk.expert import Tool
 from askdesk.models.endpoints import open_endpoint
 from askdesk.models.providers import open_chat_model
 from askdesk.settings import ModelSettings, Settings
 from tests.fakes.model import Fail, Say, call
 from tests.needs import free_port
 
-LOOKUP = {"type": "function", "function": {"name": "lookup", "description": "", "parameters": {"type": "object"}}}
+LOOKUP = Tool("lookup", "", {"type": "object", "properties": {}}).schema
 
 
 @asynccontextmanager

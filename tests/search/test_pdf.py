@@ -88,7 +88,7 @@ def test_a_sentence_that_runs_over_two_pages_is_whole_on_both(read):
 
 def test_a_scan_says_what_to_install(read, monkeypatch):
     monkeypatch.setattr(ocr, "installed", lambda: False)
-    with pytest.raises(Unreadable, match=r"is a scan .*askdesk\[ocr\]"):
+    with pytest.raises(Unreadable, match=r"is a scan .*pip install.*\[ocr\]"):
         read("scan.pdf", scan(lines(*LEFT)))
 
 

@@ -36,6 +36,7 @@ def here(tmp_path, monkeypatch):
         ("[limits]\nupload_megabytes = inf", "limits.upload_megabytes: should be a finite number"),
         ("[experts.a]\nkind = 'documents'\npath = 'https://example.com/docs'", "experts.a.path: is a web address"),
         pytest.param(f"[experts.a]\nkind = 'documents'\npath = '{'x' * 300}'", "experts.a.path: ", id="long path"),
+        ("[experts.a]\nkind = 'sql'\nurl = 'postgresql://u:p@ss@db/x'", "experts.a.url: has an @ in its password"),
         ("[experts.a]", "experts.a.kind: is missing"),
         ("[experts.a]\nkind = 'document'", 'experts.a.kind: no kind "document" (did you mean "documents"?)'),
         ("[experts.a]\nkind = 'documents'\npath = 'doc'", '"doc" (did you mean "docs"?)'),

@@ -9,13 +9,13 @@ from askdesk.settings import Section
 from askdesk.settings.tables import WebAddress
 
 
-def _index_name(name: str) -> str:
+def check_index_name(name: str) -> str:
     if not re.fullmatch(r"(?!.*(--|__))[a-z0-9][a-z0-9_-]{1,127}", name):
         raise ValueError(f'"{name}" cannot name an index: use 2 to 128 lower-case letters, digits, and single - or _')
     return name
 
 
-IndexName = Annotated[str, AfterValidator(_index_name)]
+IndexName = Annotated[str, AfterValidator(check_index_name)]
 
 
 class Fields(Section):

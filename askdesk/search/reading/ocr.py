@@ -4,13 +4,14 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from askdesk.errors import how_to_install
 from askdesk.search.reading import watchdog
 from askdesk.search.reading.pdf_layout import Run
 
 if TYPE_CHECKING:
     from pypdfium2 import PdfPage
 
-HOW_TO_INSTALL = 'install the OCR extra, "askdesk[ocr]"'
+HOW_TO_INSTALL = f"for the OCR extra, {how_to_install('ocr')}"
 _LONGEST_SIDE = 2000
 
 

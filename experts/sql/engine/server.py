@@ -9,7 +9,7 @@ from hashlib import sha256
 import sqlalchemy as sa
 from sqlglot import TokenType, tokenize
 
-from askdesk.errors import ConfigError, Feedback
+from askdesk.errors import ConfigError, Feedback, how_to_install
 from experts.sql.catalog import Relation
 from experts.sql.engine.connection import Connection, Cursor, Deadline, Row, Unreachable
 from experts.sql.engine.reflection import reflect
@@ -103,7 +103,7 @@ def _create_engine(url: sa.URL, product: _Product) -> sa.Engine:
     try:
         engine = sa.create_engine(url, pool_size=1, pool_pre_ping=True, connect_args=arguments)
     except ImportError as error:
-        fix = f'''in askdesk's folder, run pip install ".[{product.extra}]"'''
+        fix = how_to_install(product.extra)
         other = "" if key else f'install it, or leave out "+{driver}" and, '
         raise ConfigError(f"url: needs the driver {error.name}: {other}{fix}") from None
     if driver == "psycopg":

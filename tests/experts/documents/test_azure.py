@@ -7,6 +7,7 @@ from azure.core.credentials import AccessToken
 
 from askdesk.errors import ConfigError
 from askdesk.search.azure.service import without_tokens
+from experts.documents.settings import DocumentsSettings
 from tests.experts.documents.desk import POLICIES, cited
 from tests.fakes.azure_search import ADMIN_KEY, QUERY_KEY, TOKEN, FakeSearch
 from tests.needs import free_port, shared_data
@@ -176,6 +177,8 @@ async def test_one_job_fills_and_the_instances_only_read_with_the_same_config(de
     assert desk.expert.original("travel.md") and not desk.expert.original("it/password.txt")
     with pytest.raises(ConfigError, match="ASKDESK_INDEX"):
         await desk.start(environment={"ASKDESK_INDEX": "yes"})
+    with pytest.raises(ConfigError, match="hr-: makes no name"):
+        DocumentsSettings(kind="documents", path=desk.folder).deployed("hr-", {"ASKDESK_INDEX": "fill"})
 
 
 async def test_an_index_that_someone_else_made_is_never_written_to(azure, fill):

@@ -222,3 +222,15 @@ def test_a_column_that_is_filled_only_in_later_rows_is_not_taken_for_empty(sqlit
     _, channel, discount, unused = open_database(sqlite_url).catalog.table("sales").columns
     assert (channel.values, channel.has_nulls, discount.low, discount.high) == (("web",), True, 501, 1000)
     assert (unused.low, unused.has_nulls) == (None, True)
+
+
+def test_text_dates_whose_range_is_unknown_are_not_described_as_empty(sqlite_url, monkeypatch):
+    monkeypatch.setattr("experts.sql.engine.profiling._SAMPLE_ROWS", 0)
+    execute(
+        sqlite_url,
+        "CREATE TABLE sales (id INT, shipped TEXT)",
+        """WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000)
+           INSERT INTO sales SELECT i, IIF(i % 3, (10 + i % 18) || '.03.2024', NULL) FROM n""",
+    )
+    briefing = Briefer(open_database(sqlite_url).catalog, 12_000).write("sales", "", [])
+    assert "dates written" in briefing and "some NULL" in briefing
