@@ -114,8 +114,9 @@ def _openai(name: str, model: ModelSettings, endpoint: Endpoint, http: Any) -> B
         store=False,
         stream_usage=True,
         require_finish_signal=True,  # Or a stream that is cut short passes for a whole answer.
-        stream_chunk_timeout=None,  # Ours costs less.
-        timeout=model.timeout * 2,
+        # Ours covers both, and these would set a timer for each token.
+        stream_chunk_timeout=None,
+        timeout=None,
         **options,
     )
     if responses:
