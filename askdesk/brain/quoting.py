@@ -82,6 +82,7 @@ def _quote(draft: Draft, turn: Turn, replies: Mapping[str, Reply], reason: str) 
         yield from draft.notify(Notice(f"{reason}I am quoting the best match:"))
     elif reason:
         yield from draft.notify(Notice(f"{reason}this is what I found without it:"))
+    draft.unanswered = draft.unanswered or all(reply.unanswered for reply in replies.values())
     for expert, reply in replies.items():
         if len(turn.named) > 1:
             yield from draft.say(label(expert))

@@ -165,9 +165,11 @@ class Consultation:
         expert, draft = self._expert, self._stage.draft
         briefing = self._briefings.found[expert.name]
         try:
-            reply = briefing.reply or await expert.quote(turn, briefing) or Reply("")
+            reply = briefing.reply or await expert.quote(turn, briefing)
         except Exception as error:
             raise Halt(explain_fault(expert, error)) from None
+        if not reply or reply.unanswered:  # Its words are for an asker, and would pass for a result.
+            reply = Reply("")
         draft.experts.append(expert.name)
         draft.links.allow_from(reply.passages)
         self._keep(reply)

@@ -213,7 +213,8 @@ class QueryExpert(Expert[Q]):
             return Reply(direct.overview(self.description, edition.catalog), suggestions=offers)
         sql = direct.typed_sql(turn.question)
         if not sql and turn.named == {self.name} and not self.workplace.settings.model:
-            return Reply(_NEEDS_A_MODEL, suggestions=(*briefing.suggestions, *self.examples(turn.asker)))
+            offers = (*briefing.suggestions, *self.examples(turn.asker))
+            return Reply(_NEEDS_A_MODEL, suggestions=offers, unanswered=True)
         if not sql or not (briefing.score or self.name in turn.named or sql.startswith("SELECT") or "*" in sql):
             return None
         try:

@@ -102,6 +102,13 @@ def write_shop(folder):
     return '[experts.shop]\nkind = "sql"\nurl = "sqlite:///shop.db"'
 
 
+async def test_a_question_that_a_database_has_no_saved_query_for_has_an_empty_result(desk):
+    tell = fixed("Speak", "{{ it or 'Nothing.' }}", "it")
+    write_line(desk.folder, fixed("shop", "Who sits in room 4?", var_out="it"), tell)
+    await desk.open(FLOW + write_shop(desk.folder), None)
+    assert (await desk.ask("flow")).text == "Nothing."
+
+
 async def test_a_reply_stays_a_value_whatever_stands_before_the_query_or_the_json(desk):
     query, openings = "SELECT room FROM staff WHERE name = '{{ what }}'", ["{% set n = 1 %}", "-- Who's\n", "/* A */ "]
     steps = [fixed("shop", each + query, "what", var_out=f"v{at}") for at, each in enumerate(openings)]

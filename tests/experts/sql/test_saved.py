@@ -121,7 +121,7 @@ async def test_a_near_match_is_an_example_for_the_model_and_a_suggestion_without
 async def test_a_database_that_is_asked_by_name_says_that_it_needs_a_model(desk, sample):
     await desk.open(sample, model=None)
     done = await desk.ask("sqlsearch, which tent is the heaviest?")
-    assert "need a language model" in done.text and done.suggestions
+    assert "need a language model" in done.text and done.suggestions and done.unanswered
 
 
 async def test_values_that_differ_in_a_sign_are_not_taken_for_each_other(sqlite_url):
