@@ -23,6 +23,8 @@ _FILTERS = "abs capitalize count d default first float int join last length list
 _FILTERS += "replace reverse round select selectattr sort string sum title trim truncate unique upper map items"
 _METHODS = {"get", "items", "keys", "values", "lower", "upper", "strip", "split", "startswith", "endswith"}
 _STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
+_LAZY = (Iterator, KeysView, ValuesView, ItemsView)
+"""What filters and methods give in place of a list."""
 _SLOT = re.compile(r"\0(\d+)\0")
 _CLOSED_IN_SQL = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*\n|/\*.*?\*/""", re.DOTALL)
 _CLOSED_IN_PYTHON = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|#[^\n]*\n""", re.DOTALL)
@@ -50,9 +52,13 @@ class _Json(str):
 
     @classmethod
     def of(cls, value: object, indent: int | None = None) -> Self:
-        return cls(
-            value if isinstance(value, cls) else json.dumps(value, ensure_ascii=False, default=str, indent=indent)
-        )
+        if isinstance(value, cls):
+            return value
+        return cls(json.dumps(value, ensure_ascii=False, default=_encodable, indent=indent))
+
+
+def _encodable(value: object) -> list[object] | str:
+    return list(value) if isinstance(value, _LAZY) else str(value)
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
@@ -78,7 +84,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 def _set_aside(context: Context, value: object) -> str:
     """How to write a value depends on what stands around it, so it is put in afterwards."""
     values = context[" values"]
-    value = list(value) if isinstance(value, Iterator | KeysView | ValuesView | ItemsView) else value
+    value = list(value) if isinstance(value, _LAZY) else value
     values.append("" if isinstance(value, Undefined) else value)
     return f"\0{len(values) - 1}\0"
 
@@ -160,7 +166,8 @@ def as_json(value: object, before: str) -> str:
 def as_python(value: object, before: str) -> str:
     if re.search("['\"]", _CLOSED_IN_PYTHON.sub(" ", before)):  # Braces too, as the string may be an f-string.
         return re.sub(r"[^\w ]", lambda found: f"\\U{ord(found[0]):08x}", as_text(value))
-    return repr(json.loads(_Json.of(value)))
+    literal = repr(json.loads(_Json.of(value)))
+    return f"({literal})" if literal.startswith("-") else literal  # -3 ** 2 is -9.
 
 
 def as_sql(value: object, before: str) -> str:

@@ -128,6 +128,15 @@ def test_what_a_list_filter_gives_is_written_as_a_list():
     assert render(source, {"a": ["x", "y"], "b": {"k": 1}}, "en") == '["X", "Y"] ["y", "x"] ["k"]'
 
 
+def test_tojson_writes_the_items_of_a_list_filter():
+    source = "{{ a|map('upper')|tojson }} {{ {'names': b.keys()}|tojson }}"
+    assert render(source, {"a": ["x"], "b": {"k": 1}}, "en") == '["X"] {"names": ["k"]}'
+
+
+def test_a_negative_number_stays_one_value_in_python():
+    assert render("{{ a }} ** 2", {"a": -3}, "en", as_python) == "(-3) ** 2"
+
+
 def test_tojson_does_not_encode_a_value_twice():
     source = '{"a": {{ a|tojson }}, "b": "{{ a|tojson }}", "c": {{ a|tojson ~ 1 }}}'
     assert json.loads(render(source, {"a": ["ø"]}, "en", as_json)) == {"a": ["ø"], "b": '["ø"]', "c": '["ø"]1'}
