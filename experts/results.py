@@ -9,6 +9,7 @@ from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
 MOST_CHARACTERS = 12_000
+_SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cookie|cred|sig|session|code|app_?id|conn|dsn|hook", re.I)
 _SECRET_SHAPE = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[^\W\d_])[\w-]{12}|\w{20}|:[^/]*@|=")
 
@@ -39,8 +40,9 @@ def secrets_among(settings: Mapping[str, SecretStr], environment: Mapping[str, s
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
     """Services echo credentials, above all in their errors. "Bearer abc" may come back as "abc"."""
     for secret in secrets:
-        if len(token := secret.strip().rpartition(" ")[2]) >= 6:
-            text = re.sub("".join(map(_spellings, token)), "(secret)", text)
+        token = secret.strip().rpartition(" ")[2]
+        if len(telling := token if len(token) >= _SHORTEST_SECRET else secret.strip()) >= _SHORTEST_SECRET:
+            text = re.sub("".join(map(_spellings, telling)), "(secret)", text)
     return text
 
 
@@ -48,7 +50,7 @@ def _spellings(character: str) -> str:
     """As it is, in JSON and in an address. .NET writes the + of a base64 key as \\u002B, and Java its = as \\u003d."""
     if character.isascii() and character.isalnum():
         return character
-    in_address = "".join(f"%(?i:{byte:02x})" for byte in character.encode())
+    in_address = "".join(f"%(?i:{byte:02x})" for byte in character.encode()) + r"|\+" * (character == " ")
     in_json = re.escape(json.dumps(character)[1:-1].replace("/", "\\/"))
     return rf"(?:{in_address}|\\u(?i:{ord(character):04x})|{in_json}|{re.escape(character)})"
 

@@ -394,6 +394,12 @@ async def test_a_credential_is_blanked_out_however_the_reply_escapes_it(desk, ap
         assert await desk.use("api", {"operation": "op"}) == 'HTTP 200\n["(secret)"]'
 
 
+async def test_a_credential_of_several_words_is_blanked_out_whole(desk, api):
+    await open_spec(desk, api, one("get"), "query.api_key = 'open sesame 42'")
+    api.answer = ["open sesame 42", "open%20sesame%2042", "open+sesame+42"]
+    assert json.loads((await desk.use("api", {"operation": "op"})).removeprefix("HTTP 200")) == ["(secret)"] * 3
+
+
 async def test_a_change_whose_outcome_is_not_known_says_so_and_is_not_sent_again(desk, api):
     async def drop(request):
         request.transport.close()
