@@ -10,6 +10,7 @@ _EMOJI = "schema.skype.com/Emoji"
 _QUOTE = f'blockquote[itemtype$="{REPLY}"]'
 _MOST_CHARACTERS = 50_000
 _MOST_LINKS = 20
+_LINK_END = "\ue000"
 
 
 def quotes_in(markup: str) -> list[tuple[str, str]]:
@@ -32,14 +33,31 @@ def with_addresses(text: str, markup: str) -> str:
     if "href=" not in markup:
         return text
     done, rest = "", text
-    for link in _parse(markup).css(f'a[href^="http"]:not({_QUOTE} a)')[:_MOST_LINKS]:
-        address, title = link.attributes["href"] or "", link.text().replace("\xa0", " ").strip()
+    for address, title, later in _links(markup):
         # Teams also makes a link of what only looks like a host, such as a column in SQL.
-        spelt_out = address in text or address.partition("://")[2].rstrip("/").lower() == title.rstrip("/").lower()
+        spelt_out = address in text or _bare(address) == _bare(title)
         if title and title in rest and not spelt_out:
-            before, _, rest = rest.partition(title)
-            done += f"{before}{title} ({address})"
+            # The same words may stand elsewhere too. They are counted from the end, as a leading mention is gone.
+            end = len(rest.rsplit(title, later.count(title) + 1)[0]) + len(title)
+            done, rest = f"{done}{rest[:end]} ({address})", rest[end:]
     return done + rest
+
+
+def _links(markup: str) -> list[tuple[str, str, str]]:
+    """Each one's address, its title, and all the text after it."""
+    page = _parse(markup)
+    links = page.css(f'a[href^="http"]:not({_QUOTE} a)')[:_MOST_LINKS]
+    for link in links:
+        link.insert_after(_LINK_END)
+    pieces = page.text().replace("\xa0", " ").split(_LINK_END)
+    return [
+        (link.attributes["href"] or "", link.text().replace("\xa0", " ").strip(), "".join(pieces[place:]))
+        for place, link in enumerate(links, 1)
+    ]
+
+
+def _bare(address: str) -> str:
+    return address.split("://", 1)[-1].rstrip("/").lower()
 
 
 def _parse(markup: str) -> "LexborHTMLParser":

@@ -27,6 +27,12 @@ async def test_an_emoji_is_no_dropped_image(office, text, asked):
             "Is Plan (https://example.com/?a=1&b=2) newer than Plan (https://example.com/b)?",
         ),
         ("See https://example.com/a", 'See <a href="https://example.com/a">https://example.com/a</a>', None),
+        ("See https://example.com", 'See <a href="https://example.com/">https://example.com</a>', None),
+        (
+            "Where is it, here or here?",
+            'Where is it, here or <a href="https://example.com/a">here</a>?',
+            "Where is it, here or here (https://example.com/a)?",
+        ),
         ("SELECT Orders.id", 'SELECT <a href="https://orders.id/">Orders.id</a>', None),
         ("Ask it@example.com", 'Ask <a href="mailto:it@example.com">it@example.com</a>', None),
     ],
