@@ -56,6 +56,8 @@ class Downloads:
                     if response.status not in (301, 302, 303, 307, 308):
                         return await self._read(response)
                     url = url.join(URL(response.headers.get("Location", "")))
+        except aiohttp.ClientConnectorCertificateError:  # It is a ValueError too.
+            raise Refused("its host's certificate is not trusted") from None
         except ValueError:
             raise Refused("its address is not valid") from None
         except (aiohttp.ClientError, TimeoutError):

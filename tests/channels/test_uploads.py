@@ -4,9 +4,11 @@ import base64
 import io
 import json
 import re
+import ssl
 
 import docx
 import pytest
+import trustme
 from PIL import Image
 
 from askdesk.channels.delivery import stream
@@ -175,6 +177,15 @@ async def test_a_conversation_holds_a_limited_number_of_files(office):
     await office.open(f"{KEYWORDS}[limits]\nuploads = 1", model=None)
     await office.ask(attachments=file(office, "one.txt", ROTA))
     assert "holds up to 1 files" in (await office.ask(attachments=file(office, "two.txt", ROTA)))["text"]
+
+
+async def test_a_host_whose_certificate_is_not_trusted_is_named_as_the_cause(office):
+    await office.open(KEYWORDS, model=None)
+    unknown = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(unknown)
+    async with FakeTeams(unknown) as other:
+        attachments = file(office, "rota.txt", ROTA, url=f"{other.url}/files/1")
+        assert "certificate is not trusted" in (await office.ask(attachments=attachments))["text"]
 
 
 async def test_downloads_come_only_from_the_channels_hosts_also_after_a_redirect_and_carry_no_token(office):
