@@ -76,6 +76,9 @@ def test_summing_a_running_total_across_time_is_sent_back_with_the_fix(company, 
            UNION SELECT dated, state, alpha FROM reports ORDER BY dated DESC LIMIT 3) AS s""",
         """SELECT SUM(alpha) FROM (SELECT dated, state, alpha FROM reports
            EXCEPT SELECT dated, state, alpha FROM reports WHERE dated < '2021-01-10') AS s""",
+        """SELECT SUM(n) FROM (SELECT alpha AS n FROM reports WHERE dated = '2021-01-10'
+           UNION ALL SELECT alpha * -1 FROM reports WHERE dated = '2020-12-31'
+           UNION ALL SELECT beta FROM reports WHERE dated <= '2020-12-31') AS s""",
         """WITH RECURSIVE u AS (SELECT alpha, 1 AS n FROM reports WHERE dated = '2021-01-10'
            UNION ALL SELECT alpha, n + 1 FROM u WHERE n < 1) SELECT SUM(alpha) FROM u""",
     ],

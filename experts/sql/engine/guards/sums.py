@@ -55,6 +55,8 @@ def _terms(summed: exp.Expr | None) -> Iterator[exp.Column]:
             yield from _terms(summed.this)
         case exp.Add():
             yield from (*_terms(summed.left), *_terms(summed.right))
+        case exp.Mul() | exp.Div() if isinstance(summed.left, exp.Neg) or isinstance(summed.right, exp.Neg):
+            return  # Times -1, it is taken away.
         case exp.Mul() | exp.Div() if summed.right.is_number:
             yield from _terms(summed.left)
         case exp.Mul() if summed.left.is_number:
