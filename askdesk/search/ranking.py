@@ -104,9 +104,8 @@ def rank(
     for row, (chunk, terms) in sorted(fetched.items()):
         evidence = examiner.examine(terms, max(0.0, cosines[row]) if understood and row in cosines else None)
         order = mixed[row] + 0.45 * evidence.focus + 0.2 * evidence.phrasing + (evidence.codes or 0)
-        order -= 0.5 * (
-            bool(chunk.heading) and terms.repeats_heading
-        )  # It matches well, being short, and says nothing.
+        # A chunk that only repeats its heading matches well, being short, and says nothing.
+        order -= 0.5 * (bool(chunk.heading) and terms.repeats_heading)
         ranked.append((order, Ranked(row, chunk, relevance(evidence))))
     return _falling([each for _, each in sorted(ranked, key=lambda each: -each[0])])[:limit]
 

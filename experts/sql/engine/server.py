@@ -91,8 +91,6 @@ def with_unicode_strings(sql: str) -> str:
 
 
 def _create_engine(url: sa.URL, product: _Product) -> sa.Engine:
-    if "@" in (url.host or ""):  # Or the password's end would be taken for the host, and shown in an error.
-        raise ConfigError("url: the password holds an @: write it as %40")
     if product.dialect == "mysql" and not url.database:
         raise ConfigError("url: names no database: end it with /NAME")
     driver = url.get_driver_name()
