@@ -61,11 +61,14 @@ def _without_message(error: BaseException) -> str:
 
 
 def _message(record: logging.LogRecord) -> str:
-    message = _with_exception(record)
+    return _blanked(_with_exception(record), record)
+
+
+def _blanked(text: str, record: logging.LogRecord) -> str:
     # The audit holds only ids and names, and must keep an id that the config reads from the environment.
     for secret in _secrets if record.name != "askdesk.audit" else ():
-        message = message.replace(secret, "(secret)")
-    return message
+        text = text.replace(secret, "(secret)")
+    return text
 
 
 def _with_exception(record: logging.LogRecord) -> str:
@@ -99,7 +102,8 @@ class _JsonLines(logging.Formatter):
         if current_turn():
             line["turn"] = current_turn()
         extra = {key: value for key, value in vars(record).items() if key not in _BUILT_IN and key not in line}
-        return json.dumps(line | extra, default=str)
+        blanked = {key: text for key, value in extra.items() if (text := _blanked(str(value), record)) != str(value)}
+        return json.dumps(line | extra | blanked, default=str)
 
 
 _FORMATS = {"text": _TextLines, "json": _JsonLines}

@@ -10,8 +10,9 @@ from tests.needs import ROOT
 
 TWO_TURNS = """
 import asyncio, logging, sys
-from askdesk.logs import start_logging, turn_context
+from askdesk.logs import keep_from_log, start_logging, turn_context
 
+keep_from_log(["rosebud"])
 start_logging(form=sys.argv[1], messages=sys.argv[2] == "messages")
 log = logging.getLogger("askdesk.test")
 
@@ -25,7 +26,7 @@ async def crash(words):
 
 async def main():
     await asyncio.gather(turn("one"), turn("two"))
-    log.warning("Outside\\n12:00:00 INFO forged")
+    log.warning("Outside\\n12:00:00 INFO forged", extra={"headers": {"key": "rosebud"}})
     asyncio.create_task(crash(sys.argv[3]))
     await asyncio.sleep(0.01)
 
@@ -44,6 +45,7 @@ def test_json_lines_carry_their_own_turns_id_and_extra_fields():
     assert (turns[0]["experts"], turns[0]["level"], turns[0]["logger"]) == (["notes"], "INFO", "askdesk.test")
     assert turns[0]["time"].endswith("+00:00")
     assert "turn" not in outside
+    assert outside["headers"] == "{'key': '(secret)'}"
     assert "ValueError" in crash["message"]
 
 
