@@ -34,11 +34,14 @@ class Preferences(ChatDialog):
         await say(dialogs, _PRIVATE if chat.asker.shared else await self._grant(wish, chat.asker.id))
 
     async def _grant(self, wish: Wish, key: str) -> str:
-        def change(user: User) -> None:
-            user.preferences = list(wish.grant(user.preferences)[1])
-
         kept = (await self._records.load(User, key)).preferences
         reply, wanted = wish.grant(kept)
+
+        def change(user: User) -> None:
+            nonlocal reply  # They may have changed since they were read, in another chat.
+            reply, granted = wish.grant(user.preferences)
+            user.preferences = list(granted)
+
         if wish.to == "forget all":
             await self._records.delete(User(key=key))
         elif list(wanted) != kept:
