@@ -15,7 +15,7 @@ from askdesk.brain.elements import as_data, show_passages
 from askdesk.brain.leader import Leader
 from askdesk.brain.notes import OpenCall
 from askdesk.brain.offer import Offer
-from askdesk.expert import Expert, Reply, Result, Tool, Turn
+from askdesk.expert import Expert, Notice, Reply, Result, Tool, Turn
 from askdesk.markdown import ADDRESS, clip, escape, unescape
 from askdesk.programs import templates
 from askdesk.programs.inference import Inference
@@ -26,7 +26,7 @@ from askdesk.programs.tools import only_tool, tools_of
 
 _JSON = re.compile(r'\s*\{\s*("|\}\s*\Z)')
 _SQL = re.compile(r"(\s|[(`]|sql\b|--[^\n]*|/\*.*?\*/)*+(select|with)\b", re.IGNORECASE | re.DOTALL)
-_LABELLED = re.compile(r"(?:HTTP 2\d\d\n|Last value: )([^\n]+)(?:\n\(This is only a part.*)?")
+_LABELLED = re.compile(r"(?:HTTP 2\d\d\n|Last value: )([^\n]+)(\n\(This is only a part.*)?")
 """An API's reply and Python's last value come with words for the model around them."""
 _MOST_TOOLS = 64
 
@@ -63,7 +63,8 @@ class Consultation:
             async with aclosing(toolbox.call(stage.run.calls)) as calling:
                 async for event in calling:
                     yield event
-            self._gather(toolbox, stage.run.calls)
+            for notice in self._gather(toolbox, stage.run.calls):
+                yield notice
 
     async def resume(self, reply: str) -> Doing:
         toolbox, call = self._toolbox(), next(each for each in self._stage.run.calls if each.asked)
@@ -71,7 +72,8 @@ class Consultation:
         async with aclosing(toolbox.resume(call, call.asked, reply)) as events:
             async for event in events:
                 yield event
-        self._gather(toolbox, [call])
+        for notice in self._gather(toolbox, [call]):
+            yield notice
 
     async def _wait_until_usable(self) -> None:
         """Until then, it may not know its own tools."""
@@ -176,7 +178,8 @@ class Consultation:
         words = as_data(f"{self._stage.run.results[-1].data}\n{reply.detail}")
         self.found = f"{words}\n{show_passages(draft.notes, draft.notes.number(reply.passages))}".strip()
 
-    def _gather(self, toolbox: Toolbox, made: list[OpenCall]) -> None:
+    def _gather(self, toolbox: Toolbox, made: list[OpenCall]) -> list[Notice]:
+        """A step's value cannot say that it is only a first page, so the asker is told."""
         run = self._stage.run
         for outcome in toolbox.outcomes.values():
             if outcome == CANCELLED:
@@ -188,6 +191,12 @@ class Consultation:
         run.asking = next((call.asked for call in run.calls if call.asked), None)
         self.found = "\n".join(
             f"{as_data(json.dumps(it.arguments, ensure_ascii=False))}\n{it.result}" for it in run.calls
+        )
+        paged = any((found := _LABELLED.fullmatch(each.text)) and found[2] for each in toolbox.outcomes.values())
+        return (
+            [Notice(f"*{escape(self._expert.name)} replied in pages, so I may have read only a part.*")]
+            if paged
+            else []
         )
 
     def _keep(self, outcome: Result | Reply) -> None:

@@ -185,8 +185,11 @@ async def test_an_apis_reply_is_data(desk, api):
     write_line(desk.folder, get, fixed("Speak", "Ticket {{ it.id }} is {{ it.state }}.", "it"))
     table = f'[experts.api]\nkind = "openapi"\nspec = "api.json"\nbase_url = "{api.url}"'
     await desk.open(f'[bot]\nembeddings = "none"\n{FLOW}{table}', None)
-    for api.answer in ({"id": 7, "state": "open"}, {"id": 7, "state": "open", "next": "/2"}):
-        assert (await desk.ask("flow")).text == "Ticket 7 is open."
+    api.answer = {"id": 7, "state": "open"}
+    assert (await desk.ask("flow")).text == "Ticket 7 is open."
+    api.answer |= {"next": "/2"}
+    notice, answer = (await desk.ask("flow")).text.split("\n\n")
+    assert "only a part" in notice and answer == "Ticket 7 is open."
 
 
 async def test_python_takes_values_as_its_own_and_gives_its_last_value(desk):
