@@ -27,20 +27,19 @@ class VectorFile:
 
     def nearest(self, vector: Vectors, hidden: NDArray[np.bool_], count: int) -> list[int]:
         """The rows, in no order."""
-        rows = np.flatnonzero(~hidden)
-        if len(rows) > (most := max(SHORTLIST, count)):
-            rows = self._shortlist(vector, rows, most)
+        most, wanted = max(SHORTLIST, count), ~hidden
+        rows = np.flatnonzero(self._shortlist(vector, wanted, most) if len(wanted) > most else wanted)
         if len(rows) > count:
             rows = rows[np.argpartition(-self.cosines(vector, rows), count)[:count]]
         nearest: list[int] = rows.tolist()
         return nearest
 
-    def _shortlist(self, vector: Vectors, rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    def _shortlist(self, vector: Vectors, wanted: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
         distances = np.zeros(len(self.all), np.uint16)
         for bits, own in zip(self._sketches, _sketch(vector - self._centre), strict=True):
             distances += np.bitwise_count(bits ^ own)
-        among = distances[rows]
-        return rows[among <= int(np.searchsorted(np.cumsum(np.bincount(among)), count))]
+        within = np.cumsum(np.bincount(distances[wanted]))
+        return wanted & (distances <= int(np.searchsorted(within, count)))
 
     def cosines(self, vector: Vectors, rows: Sequence[int] | NDArray[np.intp]) -> Vectors:
         # Not `@`, whose threads keep other cores spinning long after so small a job.
