@@ -18,7 +18,7 @@ message_log.setLevel(logging.CRITICAL)
 
 _turn = ContextVar("turn", default="")
 _BUILT_IN = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime"}
-_SHORTEST_SECRET = 6
+SHORTEST_SECRET = 6
 _secrets: list[str] = []
 """Longest first, as one may hold another. They are the process's, as the log is."""
 
@@ -39,7 +39,7 @@ def current_turn() -> str:
 
 def keep_from_log(secrets: Iterable[str]) -> None:
     """Blank these out of every later line, whoever logs it."""
-    forms = {form for secret in secrets for form in _forms(secret.strip()) if len(form) >= _SHORTEST_SECRET}
+    forms = {form for secret in secrets for form in _forms(secret.strip()) if len(form) >= SHORTEST_SECRET}
     _secrets[:] = sorted(forms.union(_secrets), key=len, reverse=True)
 
 
@@ -102,8 +102,13 @@ class _JsonLines(logging.Formatter):
         if current_turn():
             line["turn"] = current_turn()
         extra = {key: value for key, value in vars(record).items() if key not in _BUILT_IN and key not in line}
-        blanked = {key: text for key, value in extra.items() if (text := _blanked(str(value), record)) != str(value)}
-        return json.dumps(line | extra | blanked, default=str)
+        return json.dumps(line | {key: _field(value, record) for key, value in extra.items()}, default=str)
+
+
+def _field(value: object, record: logging.LogRecord) -> object:
+    """As it is, unless it holds a secret."""
+    text = str(value)
+    return value if (blanked := _blanked(text, record)) == text else blanked
 
 
 _FORMATS = {"text": _TextLines, "json": _JsonLines}

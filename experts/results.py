@@ -8,8 +8,9 @@ from typing import Any
 from pydantic import SecretStr
 from pydantic_core import to_jsonable_python
 
+from askdesk.logs import SHORTEST_SECRET
+
 MOST_CHARACTERS = 12_000
-_SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cookie|cred|sig|session|code|app_?id|conn|dsn|hook", re.I)
 _SECRET_SHAPE = re.compile(r"(?=[\w-]*\d)(?=[\w-]*[^\W\d_])[\w-]{12}|\w{20}|:[^/]*@|=")
 
@@ -41,7 +42,8 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
     """Services echo credentials, above all in their errors. "Bearer abc" may come back as "abc"."""
     for secret in secrets:
         token = secret.strip().rpartition(" ")[2]
-        if len(telling := token if len(token) >= _SHORTEST_SECRET else secret.strip()) >= _SHORTEST_SECRET:
+        telling = token if len(token) >= SHORTEST_SECRET else secret.strip()
+        if len(telling) >= SHORTEST_SECRET:
             text = re.sub("".join(map(_spellings, telling)), "(secret)", text)
     return text
 

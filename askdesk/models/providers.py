@@ -114,7 +114,7 @@ def _openai(name: str, model: ModelSettings, endpoint: Endpoint, http: Any) -> B
         store=False,
         stream_usage=True,
         require_finish_signal=True,  # Or a stream that is cut short passes for a whole answer.
-        # Ours covers both, and these would set a timer for each token.
+        # ChatModel limits the wait for each piece. Either of these would set a timer for each token as well.
         stream_chunk_timeout=None,
         timeout=None,
         **options,

@@ -192,12 +192,9 @@ class Consultation:
         self.found = "\n".join(
             f"{as_data(json.dumps(it.arguments, ensure_ascii=False))}\n{it.result}" for it in run.calls
         )
-        paged = any((found := _LABELLED.fullmatch(each.text)) and found[2] for each in toolbox.outcomes.values())
-        return (
-            [Notice(f"*{escape(self._expert.name)} replied in pages, so I may have read only a part.*")]
-            if paged
-            else []
-        )
+        if any((found := _LABELLED.fullmatch(each.text)) and found[2] for each in toolbox.outcomes.values()):
+            return [Notice(f"*{escape(self._expert.name)} replied in pages, so I may have read only a part.*")]
+        return []
 
     def _keep(self, outcome: Result | Reply) -> None:
         run, draft = self._stage.run, self._stage.draft
